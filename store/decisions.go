@@ -1,0 +1,171 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Choice is an answer beyond yes and no.
+type Choice string
+
+// The choices of a Decision.
+const (
+	// ChoiceOnlyReads approves a request and marks its shape as a read.
+	ChoiceOnlyReads Choice = "only_reads"
+	// ChoicePermit answers a handover by permitting its class for the run.
+	// A plain yes to a handover means "I did it, go on".
+	ChoicePermit Choice = "permit"
+	// The three answers to an unknown outcome.
+	ChoiceHappened    Choice = "happened"
+	ChoiceNotHappened Choice = "not_happened"
+	ChoiceStop        Choice = "stop"
+)
+
+// choices lists every kind of card, with the choices that it offers.
+var choices = map[string][]Choice{
+	KindAction:         nil,
+	KindRequest:        {ChoiceOnlyReads},
+	KindHandover:       {ChoicePermit},
+	KindUnknownOutcome: {ChoiceHappened, ChoiceNotHappened, ChoiceStop},
+	KindQuestion:       nil,
+}
+
+// Decision is a person's answer. The answer to a question is its Note.
+type Decision struct {
+	Approve bool   `json:"approve"`
+	Choice  Choice `json:"choice,omitempty"`
+	Note    string `json:"note,omitempty"`
+	By      string `json:"by,omitempty"`
+}
+
+// fitTo checks the decision against the kind of card, and completes it.
+func (d Decision) fitTo(kind string) (Decision, error) {
+	if d.Choice != "" && !slices.Contains(choices[kind], d.Choice) {
+		return d, fmt.Errorf("%w: a card of kind %s has no choice %q", ErrInvalid, kind, d.Choice)
+	}
+	if kind != KindUnknownOutcome {
+		if d.Choice != "" && !d.Approve {
+			return d, fmt.Errorf("%w: the choice %s goes with approving, not denying", ErrInvalid, d.Choice)
+		}
+		return d, nil
+	}
+	if d.Choice == "" {
+		if d.Approve {
+			return d, fmt.Errorf("%w: an unknown outcome needs a choice: %s, %s or %s", ErrInvalid, ChoiceHappened, ChoiceNotHappened, ChoiceStop)
+		}
+		d.Choice = ChoiceStop
+	}
+	d.Approve = d.Choice != ChoiceStop
+	return d, nil
+}
+
+// Decide answers a pending approval; any other is ErrConflict. A choice that
+// does not fit the kind is ErrInvalid. For an unknown outcome the choice alone
+// counts, and a plain no means stop.
+func (s *Store) Decide(ctx context.Context, id string, decision Decision) (Approval, error) {
+	var a Approval
+	err := s.write(ctx, func(tx *transaction) (err error) {
+		if a, err = readApproval(tx.ctx, tx, id, tx.now); err != nil {
+			return err
+		}
+		if a.State != Pending {
+			return fmt.Errorf("%w: approval %s is %s, not pending", ErrConflict, id, a.State)
+		}
+		if a.Decision, err = decision.fitTo(a.Kind); err != nil {
+			return err
+		}
+		a.State, a.DecidedAt = Denied, tx.now
+		if a.Decision.Approve {
+			a.State = Approved
+		}
+		if _, err := tx.exec("UPDATE approvals SET (state, approve, choice, note, decided_by, decided_at) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
+			a.State, a.Decision.Approve, a.Decision.Choice, a.Decision.Note, a.Decision.By, micros(tx.now), id); err != nil {
+			return err
+		}
+		return tx.emit(a.RunID, EventApproval, id)
+	})
+	if err != nil {
+		return Approval{}, err
+	}
+	return a, nil
+}
+
+// Void withdraws a pending or approved approval as Stale, Revoked or Expired.
+// One that is denied, consumed or withdrawn otherwise is ErrConflict.
+func (s *Store) Void(ctx context.Context, id string, state ApprovalState, why string) error {
+	return s.write(ctx, func(tx *transaction) error {
+		if err := tx.voidWhere(state, why, "id = ?", id); err != nil || tx.emitted {
+			return err
+		}
+		a, err := readApproval(tx.ctx, tx, id, tx.now)
+		if err == nil && a.State != state {
+			return fmt.Errorf("%w: approval %s is %s already", ErrConflict, id, a.State)
+		}
+		return err
+	})
+}
+
+// VoidRun withdraws all of a run's open cards, except its unknown outcomes:
+// those outlive the run, until a person has looked.
+func (s *Store) VoidRun(ctx context.Context, runID string, state ApprovalState, why string) error {
+	return s.write(ctx, func(tx *transaction) error {
+		return tx.voidWhere(state, why, "run_id = ? AND kind <> ?", runID, KindUnknownOutcome)
+	})
+}
+
+// voidWhere leaves an answered question or handover as it is: its answer is a
+// record, and covers no action.
+func (tx *transaction) voidWhere(state ApprovalState, why, condition string, args ...any) error {
+	if state != Stale && state != Revoked && state != Expired {
+		return fmt.Errorf("%w: an approval cannot be withdrawn as %q", ErrInvalid, state)
+	}
+	type voided struct{ id, runID string }
+	all, err := queryAll(tx.ctx, tx, func(v *voided) []any { return []any{&v.id, &v.runID} },
+		"UPDATE approvals SET state = ?, changed = ? WHERE "+usable+" AND "+
+			condition+" RETURNING id, run_id", append([]any{state, why}, args...)...)
+	if err != nil {
+		return err
+	}
+	for _, v := range all {
+		if err := tx.emit(v.runID, EventApproval, v.id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AwaitDecision returns the approval once it is no longer pending. If its time
+// runs out, that is stored, so that whoever shows the card hears of it.
+func (s *Store) AwaitDecision(ctx context.Context, id string) (Approval, error) {
+	// Timers stand still while the computer sleeps, so a long wait looks at the clock again.
+	const longestWait = 15 * time.Second
+	for {
+		changed := s.Changed()
+		a, err := s.Approval(ctx, id)
+		if err != nil {
+			return Approval{}, err
+		}
+		if a.State == Expired && a.Changed == "" {
+			a.Changed = "its time ran out"
+			if err := s.Void(ctx, id, Expired, a.Changed); err != nil && !errors.Is(err, ErrConflict) {
+				return Approval{}, err
+			}
+		}
+		if a.State != Pending {
+			return a, nil
+		}
+		var expiry <-chan time.Time
+		if !a.ExpiresAt.IsZero() {
+			expiry = time.After(min(a.ExpiresAt.Sub(s.now()), longestWait))
+		}
+		select {
+		case <-changed:
+		case <-expiry:
+		case <-ctx.Done():
+			return Approval{}, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// The types of an Event.
+const (
+	EventRun      = "run"
+	EventStep     = "step"
+	EventApproval = "approval"
+	EventRequest  = "request"
+	// EventSettings is a change to a site rule, a setting or a token. It has no run.
+	EventSettings = "settings"
+)
+
+// Event says that a record was created, changed or deleted. It is written in
+// the same transaction as the change. Operations and turns have none.
+type Event struct {
+	ID    int64  `json:"id"`
+	RunID string `json:"run_id"`
+	Type  string `json:"type"`
+	// Subject is the record's id.
+	Subject   string    `json:"subject"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+func (e *Event) columns() []any {
+	return []any{&e.ID, &e.RunID, &e.Type, &e.Subject, timeColumn{&e.CreatedAt}}
+}
+
+func (tx *transaction) emit(runID, eventType, subject string) error {
+	tx.emitted = true
+	_, err := tx.exec("INSERT INTO events (run_id, type, subject, created_at) VALUES (?, ?, ?, ?)",
+		runID, eventType, subject, micros(tx.now))
+	return err
+}
+
+// Events returns the events after afterID, oldest first. An empty runID means
+// every run, and a limit of 0 means all.
+func (s *Store) Events(ctx context.Context, afterID int64, runID string, limit int) ([]Event, error) {
+	var f filter
+	f.add("id > ?", afterID)
+	if runID != "" {
+		f.add("run_id = ?", runID)
+	}
+	return queryAll(ctx, s.readers, (*Event).columns,
+		"SELECT id, run_id, type, subject, created_at FROM events"+f.where()+" ORDER BY id LIMIT ?",
+		append(f.args, sqlLimit(limit))...)
+}
+
+// LastEventID returns the newest event's id, or 0.
+func (s *Store) LastEventID(ctx context.Context) (int64, error) {
+	return queryOne(ctx, s.readers, itself[int64], "SELECT coalesce(max(id), 0) FROM events")
+}
+
+// Changed returns a channel that is closed after the next commit that writes
+// an event. To miss nothing: take the channel, then read, then wait.
+func (s *Store) Changed() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.changed
+}
+
+func (s *Store) announce() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}

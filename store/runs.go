@@ -1,0 +1,250 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// RunState is where a run is in its life.
+type RunState string
+
+// The states of a run.
+const (
+	RunQueued    RunState = "queued"
+	RunRunning   RunState = "running"
+	RunWaiting   RunState = "waiting"
+	RunPaused    RunState = "paused"
+	RunSucceeded RunState = "succeeded"
+	RunFailed    RunState = "failed"
+	RunStopped   RunState = "stopped"
+)
+
+// Ended reports whether the run is over.
+func (s RunState) Ended() bool {
+	return s == RunSucceeded || s == RunFailed || s == RunStopped
+}
+
+func (s RunState) check() error {
+	if s.Ended() || s == RunQueued || s == RunRunning || s == RunWaiting || s == RunPaused {
+		return nil
+	}
+	return fmt.Errorf("%w: %q is not a state of a run", ErrInvalid, s)
+}
+
+// Run is one chore, MCP session, bounded operation or replay.
+type Run struct {
+	ID    string `json:"id"`
+	Actor string `json:"actor"`
+	// Kind is task, mcp, operation or recipe.
+	Kind   string          `json:"kind"`
+	Task   string          `json:"task"`
+	Goal   string          `json:"goal"`
+	State  RunState        `json:"state"`
+	Reason string          `json:"reason,omitempty"`
+	Answer string          `json:"answer"`
+	Data   json.RawMessage `json:"data,omitempty"`
+	// GoalMet is nil when no judge checked.
+	GoalMet  *bool       `json:"goal_met"`
+	Criteria []Criterion `json:"criteria,omitempty"`
+	Plan     string      `json:"plan,omitempty"`
+	Notes    string      `json:"notes,omitempty"`
+	Usage    Usage       `json:"usage"`
+	// Spec is what the run was started with, for resuming it.
+	Spec           json.RawMessage `json:"spec,omitempty"`
+	Model          string          `json:"model,omitempty"`
+	BrowserID      string          `json:"browser_id,omitempty"`
+	IdempotencyKey string          `json:"idempotency_key,omitempty"`
+	CreatedAt      time.Time       `json:"created_at"`
+	UpdatedAt      time.Time       `json:"updated_at"`
+}
+
+// Criterion is one part of the goal, as the judge found it.
+type Criterion struct {
+	Text   string `json:"text"`
+	Met    bool   `json:"met"`
+	Quote  string `json:"quote,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Usage is what a run has spent.
+type Usage struct {
+	Turns        int `json:"turns"`
+	InputTokens  int `json:"input_tokens"`
+	CachedTokens int `json:"cached_tokens"`
+	OutputTokens int `json:"output_tokens"`
+	// CostUSD is nil when the model's price is unknown.
+	CostUSD      *float64 `json:"cost_usd"`
+	ActiveMillis int64    `json:"active_millis"`
+}
+
+// RunFilter narrows a list of runs. Zero fields do not narrow it.
+type RunFilter struct {
+	States []RunState
+	// Search is text in the id or near the start of the task or answer, in any case.
+	Search string
+	Actor  string
+	// Before is the id of the last run of the previous page.
+	Before string
+	Limit  int
+}
+
+const (
+	runFixedColumns    = "id, actor, idempotency_key, created_at"
+	runChangingColumns = "updated_at, state, kind, task, goal, reason, answer, goal_met, criteria, plan, notes, usage, model, browser_id, spec, data"
+	selectRuns         = "SELECT " + runFixedColumns + ", " + runChangingColumns + " FROM runs"
+)
+
+func (r *Run) columns() []any {
+	return append([]any{&r.ID, &r.Actor, &r.IdempotencyKey, timeColumn{&r.CreatedAt}}, r.changingColumns()...)
+}
+
+func (r *Run) changingColumns() []any {
+	return []any{
+		timeColumn{&r.UpdatedAt}, &r.State, &r.Kind, &r.Task, &r.Goal, &r.Reason, &r.Answer, &r.GoalMet,
+		jsonColumn{&r.Criteria}, &r.Plan, &r.Notes, jsonColumn{&r.Usage}, &r.Model, &r.BrowserID,
+		rawColumn{&r.Spec}, rawColumn{&r.Data},
+	}
+}
+
+// searchText is folded here because SQLite folds only ASCII, and cut so that its index stays narrow.
+func (r *Run) searchText() string {
+	return strings.ToLower(fmt.Sprintf("%s\n%.400s\n%.200s", r.ID, r.Task, r.Answer))
+}
+
+// NewRunID returns an id for CreateRun. A caller that picks the id can tell a
+// new run from the stored one of a repeated key.
+func NewRunID() string { return newID("run") }
+
+// CreateRun stores a run, by default with a new id and as queued. If the actor
+// has used the idempotency key before, it returns that run instead.
+func (s *Store) CreateRun(ctx context.Context, run Run) (Run, error) {
+	run.ID = cmp.Or(run.ID, NewRunID())
+	run.State = cmp.Or(run.State, RunQueued)
+	if err := run.State.check(); err != nil {
+		return Run{}, err
+	}
+	err := s.write(ctx, func(tx *transaction) error {
+		if run.IdempotencyKey != "" {
+			stored, err := queryOne(tx.ctx, tx, (*Run).columns,
+				selectRuns+" WHERE actor = ? AND idempotency_key = ? AND idempotency_key <> ''", run.Actor, run.IdempotencyKey)
+			if !errors.Is(err, ErrNotFound) {
+				run = stored
+				return err
+			}
+		}
+		run.CreatedAt, run.UpdatedAt = tx.now, tx.now
+		values := append(run.columns(), run.searchText())
+		n, err := tx.exec("INSERT INTO runs ("+runFixedColumns+", "+runChangingColumns+", search) VALUES ("+
+			marks(len(values))+") ON CONFLICT (id) DO NOTHING", values...)
+		if err != nil {
+			return err
+		}
+		if n == 0 {
+			return fmt.Errorf("%w: run %s exists already", ErrConflict, run.ID)
+		}
+		return tx.emit(run.ID, EventRun, run.ID)
+	})
+	if err != nil {
+		return Run{}, err
+	}
+	return run, nil
+}
+
+// Run returns one run.
+func (s *Store) Run(ctx context.Context, id string) (Run, error) {
+	return readRun(ctx, s.readers, id)
+}
+
+func readRun(ctx context.Context, q querier, id string) (Run, error) {
+	run, err := queryOne(ctx, q, (*Run).columns, selectRuns+" WHERE id = ?", id)
+	return run, nameMissing(err, "run", id)
+}
+
+// Runs returns the matching runs, newest first.
+func (s *Store) Runs(ctx context.Context, by RunFilter) ([]Run, error) {
+	var f filter
+	index := "runs_listing"
+	if len(by.States) > 0 {
+		f.add("state IN ("+marks(len(by.States))+")", anys(by.States)...)
+	}
+	if by.Actor != "" {
+		f.add("actor = ?", by.Actor)
+	}
+	if search := strings.TrimSpace(by.Search); search != "" {
+		f.add("instr(search, ?) > 0", strings.ToLower(search))
+	}
+	if len(by.States) > 0 && len(f.terms) == 1 {
+		index = "runs_by_state"
+	}
+	if by.Before != "" {
+		f.add("seq < (SELECT seq FROM runs WHERE id = ?)", by.Before)
+	}
+	page := "SELECT seq FROM runs INDEXED BY " + index + f.where() + " ORDER BY seq DESC LIMIT ?"
+	return queryAll(ctx, s.readers, (*Run).columns,
+		selectRuns+" WHERE seq IN ("+page+") ORDER BY seq DESC", append(f.args, sqlLimit(by.Limit))...)
+}
+
+// UpdateRun applies change to the stored run, atomically. If change fails,
+// nothing is written. It holds the writer, so it must not write to the store.
+// The id, actor, idempotency key and creation time cannot be changed.
+func (s *Store) UpdateRun(ctx context.Context, id string, change func(*Run) error) (Run, error) {
+	var run Run
+	err := s.write(ctx, func(tx *transaction) error {
+		before, err := readRun(tx.ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		run = before
+		if err := change(&run); err != nil {
+			return err
+		}
+		if err := run.State.check(); err != nil {
+			return err
+		}
+		run.ID, run.Actor, run.IdempotencyKey = before.ID, before.Actor, before.IdempotencyKey
+		run.CreatedAt, run.UpdatedAt = before.CreatedAt, tx.now
+		values := append(run.changingColumns(), run.searchText())
+		if _, err := tx.exec("UPDATE runs SET ("+runChangingColumns+", search) = ("+marks(len(values))+") WHERE id = ?",
+			append(values, id)...); err != nil {
+			return err
+		}
+		return tx.emit(id, EventRun, id)
+	})
+	if err != nil {
+		return Run{}, err
+	}
+	return run, nil
+}
+
+// DeleteRun removes an ended run and all its records. The caller removes its files.
+func (s *Store) DeleteRun(ctx context.Context, id string) error {
+	return s.write(ctx, func(tx *transaction) error {
+		run, err := readRun(tx.ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		if !run.State.Ended() {
+			return fmt.Errorf("%w: run %s is %s; stop it first", ErrConflict, id, run.State)
+		}
+		if _, err := tx.exec("DELETE FROM runs WHERE id = ?", id); err != nil {
+			return err
+		}
+		if _, err := tx.exec("DELETE FROM events WHERE run_id = ?", id); err != nil {
+			return err
+		}
+		return tx.emit(id, EventRun, id)
+	})
+}
+
+// RunsEndedBefore returns the ids of ended runs last changed before t, for
+// retention. A run whose unknown outcome still waits for a person is left out.
+func (s *Store) RunsEndedBefore(ctx context.Context, t time.Time) ([]string, error) {
+	return queryAll(ctx, s.readers, itself[string], `SELECT id FROM runs WHERE state IN (?, ?, ?) AND updated_at < ?
+		AND id NOT IN (SELECT run_id FROM approvals WHERE state = ? AND kind = ?) ORDER BY seq`,
+		RunSucceeded, RunFailed, RunStopped, micros(t), Pending, KindUnknownOutcome)
+}

@@ -1,0 +1,72 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// The kinds of a SiteRule.
+const (
+	// RuleCompanion's value is a host that the site needs, such as its sign-in provider.
+	RuleCompanion = "companion"
+	// RuleReads's value is the shape of a request that the owner marked "this only reads".
+	RuleReads = "reads"
+)
+
+// SiteRule is something that the owner has said about a site, for all runs.
+type SiteRule struct {
+	Site  string `json:"site"`
+	Kind  string `json:"kind"`
+	Value string `json:"value"`
+}
+
+// AddSiteRule stores a rule. Adding it again changes nothing.
+func (s *Store) AddSiteRule(ctx context.Context, rule SiteRule) error {
+	if rule.Site == "" || rule.Kind == "" || rule.Value == "" {
+		return fmt.Errorf("%w: a site rule needs a site, a kind and a value", ErrInvalid)
+	}
+	return s.changeSettings(ctx, rule.Site, nil,
+		"INSERT INTO site_rules (site, kind, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rule.Site, rule.Kind, rule.Value)
+}
+
+// SiteRules returns every rule, by site.
+func (s *Store) SiteRules(ctx context.Context) ([]SiteRule, error) {
+	return queryAll(ctx, s.readers, func(r *SiteRule) []any { return []any{&r.Site, &r.Kind, &r.Value} },
+		"SELECT site, kind, value FROM site_rules ORDER BY site, kind, value")
+}
+
+// DeleteSiteRule removes a rule.
+func (s *Store) DeleteSiteRule(ctx context.Context, rule SiteRule) error {
+	return s.changeSettings(ctx, rule.Site, notFound("rule for", rule.Site),
+		"DELETE FROM site_rules WHERE site = ? AND kind = ? AND value = ?", rule.Site, rule.Kind, rule.Value)
+}
+
+// Setting returns a setting's value, or "" if it was never set.
+func (s *Store) Setting(ctx context.Context, key string) (string, error) {
+	value, err := queryOne(ctx, s.readers, itself[string], "SELECT value FROM settings WHERE key = ?", key)
+	if errors.Is(err, ErrNotFound) {
+		return "", nil
+	}
+	return value, err
+}
+
+// SetSetting stores a setting's value.
+func (s *Store) SetSetting(ctx context.Context, key, value string) error {
+	return s.changeSettings(ctx, key, nil,
+		"INSERT INTO settings (key, value) VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", key, value)
+}
+
+// changeSettings runs one statement, and returns unchanged if it touched no row.
+func (s *Store) changeSettings(ctx context.Context, subject string, unchanged error, query string, args ...any) error {
+	return s.write(ctx, func(tx *transaction) error {
+		n, err := tx.exec(query, args...)
+		if err != nil {
+			return err
+		}
+		if n == 0 {
+			return unchanged
+		}
+		return tx.emit("", EventSettings, subject)
+	})
+}

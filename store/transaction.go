@@ -1,0 +1,135 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// transaction is one write, with one reading of the clock.
+type transaction struct {
+	*sql.Tx
+	ctx     context.Context
+	now     time.Time
+	emitted bool
+}
+
+// write runs change in a transaction that survives a crash of the process,
+// though not always a power cut.
+func (s *Store) write(ctx context.Context, change func(*transaction) error) error {
+	return s.transact(ctx, false, change)
+}
+
+// transact runs change in a transaction; a durable one is on disk when it returns.
+func (s *Store) transact(ctx context.Context, durable bool, change func(*transaction) error) error {
+	conn, err := s.writer.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	// Once begun it runs to its end: an error must mean that nothing was written.
+	ctx = context.WithoutCancel(ctx)
+	if durable {
+		if _, err := conn.ExecContext(ctx, "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON"); err != nil {
+			return err
+		}
+		// Should this fail, later writes are only slower.
+		defer func() { _, _ = conn.ExecContext(ctx, "PRAGMA synchronous=NORMAL") }()
+	}
+	sqlTx, err := conn.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = sqlTx.Rollback() }() // does nothing after a commit
+
+	tx := &transaction{Tx: sqlTx, ctx: ctx, now: s.now()}
+	if err := change(tx); err != nil {
+		return err
+	}
+	if err := sqlTx.Commit(); err != nil {
+		return err
+	}
+	if tx.emitted {
+		s.announce()
+	}
+	return nil
+}
+
+// exec returns how many rows the statement changed.
+func (tx *transaction) exec(query string, args ...any) (int64, error) {
+	result, err := tx.ExecContext(tx.ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// insert returns the new row's id.
+func (tx *transaction) insert(query string, args ...any) (int64, error) {
+	result, err := tx.ExecContext(tx.ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
+}
+
+func (tx *transaction) count(query string, args ...any) (n int, err error) {
+	err = tx.QueryRowContext(tx.ctx, query, args...).Scan(&n)
+	return n, err
+}
+
+func (tx *transaction) requireRun(id string) error {
+	n, err := tx.count("SELECT count(*) FROM runs WHERE id = ?", id)
+	if err == nil && n == 0 {
+		return notFound("run", id)
+	}
+	return err
+}
+
+// querier is the readers' pool or an open transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// queryAll scans each row into the fields that targets names. The result is never nil.
+func queryAll[T any](ctx context.Context, q querier, targets func(*T) []any, query string, args ...any) ([]T, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	all := []T{}
+	for rows.Next() {
+		var record T
+		if err := rows.Scan(targets(&record)...); err != nil {
+			return nil, err
+		}
+		all = append(all, record)
+	}
+	return all, rows.Err()
+}
+
+// queryOne returns the first row, or ErrNotFound.
+func queryOne[T any](ctx context.Context, q querier, targets func(*T) []any, query string, args ...any) (record T, err error) {
+	all, err := queryAll(ctx, q, targets, query, args...)
+	if err != nil {
+		return record, err
+	}
+	if len(all) == 0 {
+		return record, ErrNotFound
+	}
+	return all[0], nil
+}
+
+// nameMissing says what it was that queryOne did not find.
+func nameMissing(err error, what, id string) error {
+	if errors.Is(err, ErrNotFound) {
+		return notFound(what, id)
+	}
+	return err
+}

@@ -1,0 +1,223 @@
+// Package cdpbridge reaches Chrome's DevTools protocol through the Chaperone extension. It owns the
+// extension's WebSocket and its authentication, the groups of tabs that the extension fences in,
+// writing the extension out, and launching a browser with it.
+package cdpbridge
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/chaperone/chaperone/extension"
+)
+
+// SocketPath is where the extension expects the Bridge to be served.
+const SocketPath = "/extension/socket"
+
+const extensionOrigin = "chrome-extension://" + extension.ID
+
+// Config configures a Bridge. Only Token is required.
+type Config struct {
+	// Token is the extension's credential, as given to WriteExtension. If empty, nobody connects.
+	Token string
+	// Refuse reports whether a browser has been revoked.
+	Refuse func(browserID string) bool
+	// OnChange is called when a browser has connected or left.
+	OnChange func()
+	// Handle answers requests from the extension's own pages, and "stop_all" from its stop command.
+	Handle func(ctx context.Context, browserID, name string, args json.RawMessage) (any, error)
+	Logger *slog.Logger
+}
+
+// BrowserInfo describes a browser profile that has connected since the Bridge was made.
+type BrowserInfo struct {
+	ID    string `json:"id"`
+	Label string `json:"label"`
+	// Version is the extension's.
+	Version   string `json:"version"`
+	Connected bool   `json:"connected"`
+	// Outdated means that the extension's files differ from those in this binary.
+	Outdated bool `json:"outdated"`
+}
+
+// Bridge accepts connections from the extension, one for each browser profile.
+type Bridge struct {
+	config    Config
+	heartbeat time.Duration
+	ctx       context.Context // ends with Close
+	cancel    context.CancelFunc
+	serving   sync.WaitGroup
+
+	mu       sync.Mutex
+	browsers map[string]*Browser
+	changed  chan struct{} // closed and replaced at each change
+	state    []byte        // the latest published message
+}
+
+// New returns a Bridge, to be served at SocketPath.
+func New(config Config) *Bridge {
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.DiscardHandler)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	return &Bridge{
+		config: config, heartbeat: defaultHeartbeat, ctx: ctx, cancel: cancel,
+		browsers: map[string]*Browser{}, changed: make(chan struct{}),
+	}
+}
+
+// Close drops every connection. The extensions then lock their groups down.
+func (b *Bridge) Close() {
+	b.mu.Lock()
+	b.cancel()
+	b.mu.Unlock()
+	b.serving.Wait()
+}
+
+// ServeHTTP serves one connection until it ends.
+func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("Origin") != extensionOrigin {
+		http.Error(w, "only the Chaperone extension may connect here", http.StatusForbidden)
+		return
+	}
+	if !b.startServing() {
+		http.Error(w, "Chaperone is shutting down", http.StatusServiceUnavailable)
+		return
+	}
+	defer b.serving.Done()
+
+	upgrader := websocket.Upgrader{
+		ReadBufferSize: 64 << 10, WriteBufferSize: 64 << 10,
+		CheckOrigin: func(*http.Request) bool { return true }, // checked above
+	}
+	socket, err := upgrader.Upgrade(w, r, nil)
+	if err != nil {
+		return // Upgrade has answered
+	}
+	defer socket.Close()
+	defer context.AfterFunc(b.ctx, func() { _ = socket.Close() })()
+
+	hello, err := b.shakeHands(socket)
+	if err != nil {
+		b.config.Logger.Debug("extension not admitted", "cause", err)
+		return
+	}
+	c := newConn(b, socket, hello)
+	b.admit(c)
+	b.config.Logger.Info("browser connected", "browser", hello.ID, "label", hello.Label)
+	err = c.serve()
+	b.config.Logger.Info("browser left", "browser", hello.ID, "cause", err)
+	b.announce()
+}
+
+func (b *Bridge) startServing() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ctx.Err() != nil {
+		return false
+	}
+	b.serving.Add(1)
+	return true
+}
+
+// admit makes c its profile's connection. An older one can only be a socket that went half-open.
+func (b *Bridge) admit(c *conn) {
+	b.mu.Lock()
+	browser := b.browsers[c.hello.ID]
+	if browser == nil {
+		browser = &Browser{id: c.hello.ID}
+		b.browsers[browser.id] = browser
+	}
+	if old := browser.conn.Swap(c); old != nil {
+		old.close()
+	}
+	if b.state != nil {
+		c.outbox.push(b.state)
+	}
+	b.mu.Unlock()
+	b.announce()
+}
+
+func (b *Bridge) announce() {
+	b.mu.Lock()
+	close(b.changed)
+	b.changed = make(chan struct{})
+	b.mu.Unlock()
+	if b.config.OnChange != nil {
+		b.config.OnChange()
+	}
+}
+
+// Browsers lists the profiles seen so far, by id.
+func (b *Bridge) Browsers() []BrowserInfo {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	infos := make([]BrowserInfo, 0, len(b.browsers))
+	for _, id := range slices.Sorted(maps.Keys(b.browsers)) {
+		c := b.browsers[id].conn.Load()
+		infos = append(infos, BrowserInfo{
+			ID: id, Label: c.hello.Label, Version: c.hello.Version,
+			Connected: c.alive(), Outdated: c.hello.Build != extensionBuild(),
+		})
+	}
+	return infos
+}
+
+// Browser returns the connected browser with this id, or the first one if id is empty.
+func (b *Bridge) Browser(id string) (*Browser, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, known := range slices.Sorted(maps.Keys(b.browsers)) {
+		if browser := b.browsers[known]; (id == "" || id == known) && browser.conn.Load().alive() {
+			return browser, nil
+		}
+	}
+	if id != "" {
+		return nil, fmt.Errorf("browser %s: %w", id, ErrNoBrowser)
+	}
+	return nil, ErrNoBrowser
+}
+
+// WaitBrowser is Browser, but waits for the connection.
+func (b *Bridge) WaitBrowser(ctx context.Context, id string) (*Browser, error) {
+	for {
+		b.mu.Lock()
+		changed := b.changed
+		b.mu.Unlock()
+		browser, err := b.Browser(id)
+		if err == nil {
+			return browser, nil
+		}
+		select {
+		case <-changed:
+		case <-b.ctx.Done():
+			return nil, err
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w (%w)", err, ctx.Err())
+		}
+	}
+}
+
+// Publish sends the state that the extension's pages show to every browser, now and whenever one
+// connects. The length of its "pending" array is the number on the badge.
+func (b *Bridge) Publish(state any) {
+	message, err := resultMessage(typeState, 0, state)
+	if err != nil {
+		b.config.Logger.Error("cannot publish the state", "cause", err)
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.state = message
+	for _, browser := range b.browsers {
+		browser.conn.Load().outbox.push(message)
+	}
+}

@@ -1,0 +1,231 @@
+package cdpbridge
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	launchTimeout = time.Minute
+	quitTimeout   = 5 * time.Second
+	logFile       = "chaperone-launch.log"
+)
+
+// LaunchOptions describe a browser with a profile of its own.
+type LaunchOptions struct {
+	// Chrome is the program. If empty, FindChrome picks one.
+	Chrome string
+	// ProfileDir is created if need be.
+	ProfileDir string
+	// ExtensionDir is where WriteExtension wrote.
+	ExtensionDir string
+	Headless     bool
+	// Args are further flags for the browser.
+	Args []string
+}
+
+// Process is a launched browser. It quits when this program does.
+type Process struct {
+	cmd      *exec.Cmd
+	commands *os.File
+	replies  *os.File
+	done     chan struct{}
+	closing  sync.Once
+}
+
+// Launch starts a browser and loads the extension, which then connects by itself. The context
+// bounds the start only.
+//
+// Branded Chrome ignores --load-extension, so the extension is loaded over a debugging pipe.
+// Nothing else goes over it: every page is reached through the extension.
+func Launch(ctx context.Context, options LaunchOptions) (*Process, error) {
+	options, err := options.prepare()
+	if err != nil {
+		return nil, err
+	}
+	p, err := startProcess(options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the browser: %w; name another with --chrome PATH", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, launchTimeout)
+	defer cancel()
+	loaded := make(chan error, 1)
+	go func() { loaded <- p.loadExtension(options.ExtensionDir) }()
+	select {
+	case err = <-loaded:
+	case <-ctx.Done():
+		err = fmt.Errorf("the browser did not finish starting: %w", ctx.Err())
+	}
+	if err == nil {
+		return p, nil
+	}
+	_ = p.Close()
+	if errors.Is(err, errQuit) {
+		return nil, fmt.Errorf("%w: %s", err, quitHint(options))
+	}
+	return nil, err
+}
+
+// prepare fills in the defaults and creates the profile.
+func (o LaunchOptions) prepare() (LaunchOptions, error) {
+	if o.ProfileDir == "" || o.ExtensionDir == "" {
+		return o, errors.New("launching a browser needs a profile folder and an extension folder")
+	}
+	var findErr, profileErr, extensionErr error
+	if o.Chrome == "" {
+		o.Chrome, findErr = FindChrome()
+	}
+	o.ProfileDir, profileErr = filepath.Abs(o.ProfileDir)
+	o.ExtensionDir, extensionErr = filepath.Abs(o.ExtensionDir)
+	if err := cmp.Or(findErr, profileErr, extensionErr); err != nil {
+		return o, err
+	}
+	if err := os.MkdirAll(o.ProfileDir, 0o700); err != nil {
+		return o, fmt.Errorf("cannot create the browser's profile: %w", err)
+	}
+	preferences := filepath.Join(o.ProfileDir, "Default", "Preferences")
+	if _, err := os.Stat(preferences); err == nil || !o.Headless {
+		return o, nil
+	}
+	// Nobody uses a headless browser by hand, so its downloads stay out of the user's folder.
+	data, err := json.Marshal(map[string]any{"download": map[string]string{"default_directory": filepath.Join(o.ProfileDir, "Downloads")}})
+	if err != nil {
+		return o, err
+	}
+	return o, replaceFile(preferences, data)
+}
+
+func (o LaunchOptions) flags() []string {
+	flags := []string{
+		"--user-data-dir=" + o.ProfileDir, "--no-first-run", "--no-default-browser-check",
+		"--remote-debugging-pipe", "--enable-unsafe-extension-debugging",
+	}
+	if o.Headless {
+		flags = append(flags, "--headless")
+	}
+	if os.Geteuid() == 0 {
+		flags = append(flags, "--no-sandbox") // Chrome refuses to start as root otherwise
+	}
+	return append(flags, o.Args...)
+}
+
+func startProcess(options LaunchOptions) (*Process, error) {
+	log, err := os.Create(filepath.Join(options.ProfileDir, logFile))
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	childReads, commands, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childReads.Close()
+	replies, childWrites, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, commands.Close())
+	}
+	defer childWrites.Close()
+
+	cmd := exec.Command(options.Chrome, options.flags()...)
+	cmd.Stdout, cmd.Stderr = log, log
+	if err = handOverPipes(cmd, childReads, childWrites); err == nil {
+		cmd.Args = append(cmd.Args, "about:blank")
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, commands.Close(), replies.Close())
+	}
+	p := &Process{cmd: cmd, commands: commands, replies: replies, done: make(chan struct{})}
+	go func() {
+		_ = cmd.Wait() // how it ended is in its log
+		close(p.done)
+	}()
+	return p, nil
+}
+
+var errQuit = errors.New("the browser quit as it started")
+
+func (p *Process) loadExtension(dir string) error {
+	command, err := json.Marshal(map[string]any{"id": 1, "method": "Extensions.loadUnpacked", "params": map[string]string{"path": dir}})
+	if err != nil {
+		return err
+	}
+	if _, err := p.commands.Write(append(command, 0)); err != nil {
+		return errQuit
+	}
+	for reader := bufio.NewReader(p.replies); ; {
+		data, err := reader.ReadBytes(0)
+		if err != nil {
+			return errQuit
+		}
+		var reply message
+		if err := Decode(data[:len(data)-1], &reply); err != nil {
+			return fmt.Errorf("the program does not answer as Chrome does: %w", err)
+		}
+		if reply.Error != nil {
+			return fmt.Errorf("the browser did not load the extension (%s): use Chrome 126 or later, or load it by hand with `chaperone extension`",
+				printable(reply.Error.Message))
+		}
+		if reply.ID == 1 {
+			return nil
+		}
+	}
+}
+
+// quitHint guesses, from the browser's own output, why it would not start.
+func quitHint(options LaunchOptions) string {
+	path := filepath.Join(options.ProfileDir, logFile)
+	var output []byte
+	if log, err := os.Open(path); err == nil {
+		output, _ = io.ReadAll(io.LimitReader(log, 64<<10)) // a partial log still helps
+		_ = log.Close()
+	}
+	says := func(words string) bool { return strings.Contains(string(output), words) }
+	noDisplay := runtime.GOOS == "linux" && os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == ""
+	switch {
+	case says("existing browser session") || says("ProcessSingleton") || says("SingletonLock"):
+		return "another browser is using " + options.ProfileDir + "; close it first"
+	case says("Missing X server") || (noDisplay && !options.Headless):
+		return "there is no display; add --headless"
+	case says("No usable sandbox"):
+		return "its sandbox cannot run here; allow user namespaces or install your system's Chrome package"
+	default:
+		return "see " + path
+	}
+}
+
+// Close asks the browser to quit, kills it if it does not, and waits until it has gone.
+func (p *Process) Close() error {
+	var err error
+	p.closing.Do(func() {
+		_ = p.commands.Close() // Chrome quits when its pipe closes
+		defer p.replies.Close()
+		select {
+		case <-p.done:
+		case <-time.After(quitTimeout):
+			if err = p.cmd.Process.Kill(); err == nil || errors.Is(err, os.ErrProcessDone) {
+				err = nil
+				<-p.done
+			}
+		}
+	})
+	return err
+}
+
+// Done is closed when the browser has quit.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Pid is the browser's process id.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }

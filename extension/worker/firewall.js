@@ -1,0 +1,50 @@
+// Keeps Chrome's session rules equal to what the state calls for.
+
+import { compile } from "./rules.js";
+import { exempt, groups, save, tabs } from "./state.js";
+import { coalesced, Refusal } from "./util.js";
+
+const dnr = chrome.declarativeNetRequest;
+
+/** Beyond any id that compile hands out. */
+const PROBE_RULE = 1_000_000;
+
+/** @type {number[] | undefined} */
+let installed;
+
+/** Stores the state and replaces all rules in one atomic update. */
+export const enforce = coalesced(async () => {
+  installed ??= (await dnr.getSessionRules()).map((rule) => rule.id);
+  const addRules = compile([...groups.values()], [...tabs.values()], [...exempt]);
+  await Promise.all([dnr.updateSessionRules({ removeRuleIds: installed, addRules }), save()]);
+  installed = addRules.map((rule) => rule.id);
+});
+
+/** Proves that this browser takes a rule for one tab and applies it to that tab alone. */
+export async function qualify() {
+  const tabId = 2 ** 31 - 1;
+  const url = "https://probe.invalid/";
+  await dnr.updateSessionRules({
+    removeRuleIds: [PROBE_RULE],
+    addRules: [
+      {
+        id: PROBE_RULE,
+        action: { type: "block" },
+        condition: { tabIds: [tabId], urlFilter: "||probe.invalid/", resourceTypes: ["main_frame"] },
+      },
+    ],
+  });
+  try {
+    /** @param {number} tabId */
+    const blocks = async (tabId) => {
+      const { matchedRules } = await dnr.testMatchOutcome({ url, tabId, type: "main_frame" });
+      return matchedRules.some((rule) => rule.ruleId === PROBE_RULE);
+    };
+    if (!(await blocks(tabId)) || (await blocks(tabId - 1))) {
+      throw new Refusal("unsupported", "it does not apply network rules to single tabs");
+    }
+    if (!chrome.tabGroups || !chrome.debugger) throw new Refusal("unsupported", "it lacks tab groups or the debugger");
+  } finally {
+    await dnr.updateSessionRules({ removeRuleIds: [PROBE_RULE] });
+  }
+}

@@ -1,0 +1,214 @@
+// The daemon's operations on groups.
+
+import { enforce } from "./firewall.js";
+import { isWebPage } from "./methods.js";
+import { exempt, groups, tabs, tabsOf } from "./state.js";
+import { attach, close, giveBack, lend, lockDown } from "./tabs.js";
+import { ignore, Refusal } from "./util.js";
+
+/**
+ * @import {Group, Rules, Tab} from "./state.js"
+ * @typedef {{group: string, tab: number}} TabRef
+ */
+
+/** @type {WeakMap<Group, Promise<unknown>>} */
+const turns = new WeakMap();
+
+/**
+ * Runs a group's operations one after another. Locking down never waits here.
+ * @template T
+ * @param {Group} group
+ * @param {() => Promise<T>} work
+ */
+export function inTurn(group, work) {
+  const result = (turns.get(group) ?? Promise.resolve()).then(work);
+  turns.set(group, result.catch(ignore));
+  return result;
+}
+
+/**
+ * @template T
+ * @param {string} id
+ * @param {(group: Group) => Promise<T>} work
+ */
+function withGroup(id, work) {
+  const group = groups.get(id);
+  if (!group) throw new Refusal("detached", "the run has ended");
+  return inTurn(group, () => {
+    if (group.ended) throw new Refusal("detached", "the run was stopped");
+    return work(group);
+  });
+}
+
+/**
+ * @template T
+ * @param {TabRef} ref
+ * @param {(tab: Tab) => Promise<T>} work
+ */
+export function withTab(ref, work) {
+  return withGroup(ref.group, () => {
+    const tab = tabs.get(ref.tab);
+    if (tab?.group !== ref.group) throw new Refusal("forbidden", `tab ${ref.tab} is not this run's`);
+    return work(tab);
+  });
+}
+
+/** @param {{group: string, title: string, rules: Rules}} request */
+export async function openGroup({ group: id, title, rules }) {
+  groups.set(id, { id, title, rules, ended: false });
+  await enforce();
+}
+
+/** @param {{group: string, rules: Rules}} request */
+export function setRules({ group: id, rules }) {
+  return withGroup(id, async (group) => {
+    const before = group.rules;
+    group.rules = rules;
+    await enforce().catch((error) => {
+      // Rules that Chrome refuses would spoil every later update.
+      group.rules = before;
+      throw error;
+    });
+  });
+}
+
+/** @param {{group: string}} request */
+export function newTab(request) {
+  return withGroup(request.group, async (group) => {
+    const id = await createBlankTab(group);
+    /** @type {Tab} */
+    const tab = { id, group: group.id, state: "locked" };
+    tabs.set(id, tab);
+    exempt.add(id);
+    await attach(group, tab).catch(async (error) => {
+      await close(tab);
+      throw error;
+    });
+    return id;
+  });
+}
+
+/** @param {Group} group */
+async function createBlankTab(group) {
+  const url = "about:blank";
+  const tabGroup = group.tabGroup === undefined ? undefined : await chrome.tabGroups.get(group.tabGroup).catch(ignore);
+  const windowId =
+    tabGroup?.windowId ?? (await chrome.windows.getLastFocused({ windowTypes: ["normal"] }).catch(ignore))?.id;
+  const tab =
+    windowId === undefined
+      ? (await chrome.windows.create({ url, focused: false }))?.tabs?.[0]
+      : await chrome.tabs.create({ url, windowId, active: false });
+  if (tab?.id === undefined) throw new Error("Chrome opened no tab");
+  return tab.id;
+}
+
+/**
+ * Lets one run adopt this tab, once. Only the extension's own pages get here.
+ * @param {number} tab
+ */
+export async function offerTab(tab) {
+  await requireWebPage(tab);
+  await chrome.storage.session.set({ offered: tab });
+}
+
+/** @param {number} tabId */
+async function requireWebPage(tabId) {
+  const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 }).catch(ignore);
+  if (!frame) throw new Refusal("detached", `tab ${tabId} is closed`);
+  if (!isWebPage(frame.url)) throw new Refusal("forbidden", "only a tab with an http or https page can be handed over");
+}
+
+/** @param {TabRef} ref */
+export function adopt(ref) {
+  return withGroup(ref.group, async (group) => {
+    let tab = tabs.get(ref.tab);
+    if (tab && tab.group !== group.id) throw new Refusal("forbidden", `tab ${ref.tab} is another run's`);
+    if (!tab && (await chrome.storage.session.get("offered")).offered !== ref.tab) {
+      throw new Refusal("forbidden", `tab ${ref.tab} was not handed over; do that in the extension's popup`);
+    }
+    await requireWebPage(ref.tab);
+    if (!tab) {
+      if (tabs.has(ref.tab)) throw new Refusal("forbidden", `tab ${ref.tab} is another run's`);
+      tab = { id: ref.tab, group: group.id, state: "locked", keep: true };
+      tabs.set(tab.id, tab);
+      await chrome.storage.session.remove("offered");
+    }
+    await attach(group, tab);
+  });
+}
+
+/** @param {TabRef} ref */
+export function lendTab(ref) {
+  return withTab(ref, lend);
+}
+
+/** @param {TabRef} ref */
+export function focusTab(ref) {
+  return withTab(ref, async ({ id }) => {
+    const { windowId } = await chrome.tabs.get(id);
+    await chrome.tabs.update(id, { active: true });
+    await chrome.windows.update(windowId, { focused: true });
+  });
+}
+
+/** @param {TabRef} ref */
+export function closeTab(ref) {
+  return withTab(ref, async (tab) => {
+    if (tab.keep) {
+      await giveBack(tab);
+      tabs.delete(tab.id);
+    } else {
+      await close(tab);
+    }
+    await enforce();
+  });
+}
+
+/**
+ * The rules go last, and only once every tab is accounted for. Closing twice is fine.
+ * @param {{group: string, keepTabs?: boolean}} request
+ */
+export async function closeGroup({ group: id, keepTabs }) {
+  const group = groups.get(id);
+  if (!group) return;
+  group.ended = true;
+  await inTurn(group, async () => {
+    const done = new Set();
+    // A page may open a popup as it goes.
+    for (let left = tabsOf(group); left.length > 0; left = tabsOf(group).filter((tab) => !done.has(tab))) {
+      await Promise.all(
+        left.map((tab) => {
+          done.add(tab);
+          const stays = tab.keep || tab.state === "lent" || (keepTabs && !tab.held);
+          return stays ? giveBack(tab) : close(tab);
+        }),
+      );
+    }
+    for (const tab of tabsOf(group)) tabs.delete(tab.id);
+    groups.delete(id);
+    await enforce();
+    await disband(group);
+  });
+}
+
+/**
+ * Frees the tabs that the user put into the run's tab group.
+ * @param {Group} group
+ */
+async function disband({ tabGroup }) {
+  if (tabGroup === undefined) return;
+  for (const { id } of await chrome.tabs.query({ groupId: tabGroup })) {
+    if (id !== undefined) await chrome.tabs.ungroup(id).catch(ignore);
+  }
+}
+
+/** Ends every group at once: its tabs stay open, detached and unable to write. */
+export async function lockDownAll() {
+  for (const group of groups.values()) group.ended = true;
+  await Promise.all([enforce(), ...[...tabs.values()].map((tab) => lockDown(tab, "stopped"))]);
+}
+
+/** Clears away the groups of earlier connections. */
+export async function closeOrphans() {
+  await Promise.allSettled([...groups.keys()].map((group) => closeGroup({ group })));
+}

@@ -1,0 +1,74 @@
+// The service worker's wiring. Listeners are added at once, or Chrome would not wake the worker for them.
+
+import { claimDownload } from "./downloads.js";
+import { qualify } from "./firewall.js";
+import * as groups from "./groups.js";
+import { stayConnected } from "./link.js";
+import * as popups from "./popups.js";
+import { onDebuggerEvent, relay } from "./relay.js";
+import * as state from "./state.js";
+import * as tabs from "./tabs.js";
+import * as ui from "./ui.js";
+import { ignore } from "./util.js";
+
+/**
+ * Holds events back, in their order, until the state is restored.
+ * @template {unknown[]} Args
+ * @param {(...args: Args) => unknown} listener
+ * @returns {(...args: Args) => void}
+ */
+function whenRestored(listener) {
+  return (...args) => void state.restored.then(() => listener(...args));
+}
+
+chrome.debugger.onEvent.addListener(onDebuggerEvent);
+chrome.debugger.onDetach.addListener(whenRestored(tabs.onDetach));
+chrome.tabs.onRemoved.addListener(whenRestored(tabs.onRemoved));
+chrome.tabs.onUpdated.addListener(whenRestored(tabs.onUpdated));
+chrome.webNavigation.onCommitted.addListener(whenRestored(tabs.onCommitted));
+
+chrome.tabs.onCreated.addListener(whenRestored(popups.onCreated));
+chrome.tabs.onReplaced.addListener(whenRestored(popups.onReplaced));
+chrome.tabs.onRemoved.addListener(whenRestored(popups.onRemoved));
+chrome.tabs.onActivated.addListener(popups.onActivated);
+chrome.windows.onFocusChanged.addListener(popups.onFocusChanged);
+chrome.webNavigation.onCreatedNavigationTarget.addListener(whenRestored(popups.onPopup));
+chrome.webNavigation.onBeforeNavigate.addListener(whenRestored(popups.onBeforeNavigate));
+chrome.webNavigation.onErrorOccurred.addListener(whenRestored(popups.onNavigationError));
+
+chrome.runtime.onMessage.addListener(ui.onMessage);
+chrome.commands.onCommand.addListener((command) => command === "stop_all" && ui.stopAll());
+
+// These only wake the worker, which connects as it starts.
+chrome.runtime.onStartup.addListener(ignore);
+chrome.alarms.onAlarm.addListener(ignore);
+chrome.alarms.create("reconnect", { periodInMinutes: 0.5 });
+
+async function start() {
+  await state.restored;
+  // Any group found now lost its socket with the worker before this one.
+  await Promise.allSettled([groups.lockDownAll(), popups.noteFocus(), ui.resetView()]);
+  await stayConnected({
+    operations: {
+      cdp: relay,
+      qualify,
+      openGroup: groups.openGroup,
+      setRules: groups.setRules,
+      newTab: groups.newTab,
+      adopt: groups.adopt,
+      lend: groups.lendTab,
+      focus: groups.focusTab,
+      closeTab: groups.closeTab,
+      closeGroup: groups.closeGroup,
+      releasePopup: popups.releasePopup,
+      claimDownload,
+    },
+    idle: () => state.groups.size === 0,
+    onConnected: groups.closeOrphans,
+    onLost: groups.lockDownAll,
+    onStatus: ui.showConnection,
+    onState: ui.showState,
+  });
+}
+
+start();

@@ -1,0 +1,64 @@
+// What the relay lets through. Chrome would also hand over every cookie, open files and create
+// targets; none of that is listed here.
+
+import { Refusal } from "./util.js";
+
+const METHODS = {
+  Accessibility: `disable enable getAXNodeAndAncestors getChildAXNodes getFullAXTree getPartialAXTree getRootAXNode
+    queryAXTree`,
+  DOM: `describeNode disable discardSearchResults enable focus getAttributes getBoxModel getContentQuads getDocument
+    getFrameOwner getNodeForLocation getOuterHTML getSearchResults getTopLayerElements performSearch
+    pushNodesByBackendIdsToFrontend querySelector querySelectorAll requestChildNodes requestNode resolveNode
+    scrollIntoViewIfNeeded`,
+  DOMDebugger: "getEventListeners",
+  Emulation: `clearDeviceMetricsOverride setDeviceMetricsOverride setEmulatedMedia setFocusEmulationEnabled
+    setPageScaleFactor setScrollbarsHidden`,
+  Fetch: `continueRequest continueResponse continueWithAuth disable enable failRequest fulfillRequest getResponseBody
+    takeResponseBodyAsStream`,
+  Input: `cancelDragging dispatchDragEvent dispatchKeyEvent dispatchMouseEvent dispatchTouchEvent imeSetComposition
+    insertText setIgnoreInputEvents setInterceptDrags synthesizeScrollGesture`,
+  IO: "close read resolveBlob",
+  Network: "disable enable getRequestPostData getResponseBody setBlockedURLs setBypassServiceWorker setCacheDisabled",
+  Page: `addScriptToEvaluateOnNewDocument bringToFront captureScreenshot createIsolatedWorld disable enable
+    getFrameTree getLayoutMetrics getNavigationHistory handleJavaScriptDialog navigate navigateToHistoryEntry
+    printToPDF reload removeScriptToEvaluateOnNewDocument screencastFrameAck setInterceptFileChooserDialog
+    setLifecycleEventsEnabled setPrerenderingAllowed startScreencast stopLoading stopScreencast`,
+  Runtime: `addBinding awaitPromise callFunctionOn disable enable evaluate getProperties releaseObject
+    releaseObjectGroup removeBinding runIfWaitingForDebugger terminateExecution`,
+  Target: "detachFromTarget setAutoAttach",
+};
+
+const PERMITTED = new Set(
+  Object.entries(METHODS).flatMap(([domain, names]) => names.split(/\s+/).map((name) => `${domain}.${name}`)),
+);
+
+/** Frequent events that nobody reads. The ExtraInfo ones also carry cookies. */
+export const UNREAD_EVENTS = new Set([
+  "Network.dataReceived",
+  "Network.policyUpdated",
+  "Network.requestWillBeSentExtraInfo",
+  "Network.resourceChangedPriority",
+  "Network.responseReceivedExtraInfo",
+  "Runtime.consoleAPICalled",
+  "Runtime.exceptionThrown",
+]);
+
+/** @param {unknown} url */
+export function isWebPage(url) {
+  return typeof url === "string" && (url === "about:blank" || /^https?:\/\//i.test(url));
+}
+
+/**
+ * @param {string} method
+ * @param {Record<string, unknown>} params
+ */
+export function checkCommand(method, params) {
+  if (!PERMITTED.has(method)) throw new Refusal("forbidden", "the extension does not relay this method");
+  if (method === "Page.navigate" && !isWebPage(params.url)) {
+    throw new Refusal("forbidden", "only http, https and about:blank can be opened");
+  }
+  // The rules have judged the request by the time it pauses.
+  if (method === "Fetch.continueRequest" && params.url) {
+    throw new Refusal("forbidden", "a paused request cannot be sent to another URL");
+  }
+}

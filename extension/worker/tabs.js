@@ -1,0 +1,190 @@
+// One tab's life in a group: attach, lend, lock down, close.
+
+import { enforce } from "./firewall.js";
+import { emit } from "./link.js";
+import { isWebPage } from "./methods.js";
+import { failPaused } from "./paused.js";
+import { exempt, groups, tabs } from "./state.js";
+import { ignore, Refusal, within } from "./util.js";
+
+/** @import {Group, Tab} from "./state.js" */
+
+const CLOSE_MILLIS = 5000;
+
+/**
+ * Detaches that are under way, which a new attach must not overtake.
+ * @type {Map<number, Promise<void>>}
+ */
+const detaching = new Map();
+
+/** @param {number} id */
+export function chromeTab(id) {
+  return chrome.tabs.get(id).catch(() => undefined);
+}
+
+/**
+ * Puts a tab under its group's rules and attaches the debugger. A failure leaves it locked.
+ * @param {Group} group
+ * @param {Tab} tab
+ */
+export async function attach(group, tab) {
+  await detaching.get(tab.id)?.catch(ignore);
+  if (tab.state === "attached") return;
+  tab.state = "attaching";
+  try {
+    await enforce();
+    await joinTabGroup(group, tab);
+    if (group.ended) throw new Refusal("detached", "the run was stopped");
+    await chrome.debugger.attach({ tabId: tab.id }, "1.3");
+    if (group.ended || tab.state !== "attaching") throw new Refusal("detached", "the tab was taken away");
+    tab.state = "attached";
+    await enforce();
+  } catch (error) {
+    await lockDown(tab);
+    throw error;
+  }
+}
+
+/**
+ * @param {Group} group
+ * @param {Tab} tab
+ */
+async function joinTabGroup(group, tab) {
+  tab.grouped = false;
+  const { windowId } = await chrome.tabs.get(tab.id);
+  if ((await chrome.windows.get(windowId)).type !== "normal") return;
+  // Chrome forgets a tab group with its last tab.
+  const existing = group.tabGroup !== undefined && (await chrome.tabGroups.get(group.tabGroup).catch(ignore));
+  if (existing) {
+    await chrome.tabs.group({ tabIds: tab.id, groupId: existing.id });
+  } else {
+    group.tabGroup = await chrome.tabs.group({ tabIds: tab.id, createProperties: { windowId } });
+    await chrome.tabGroups.update(group.tabGroup, { title: group.title, color: "green" });
+  }
+  tab.grouped = true;
+}
+
+/**
+ * Stops the tab's writes, fails what is paused, and only then detaches.
+ * @param {Tab} tab
+ * @param {string} [reason] Given when the daemon did not ask for this.
+ */
+export function lockDown(tab, reason) {
+  if (tab.state === "lent" || tab.state === "closed") return Promise.resolve();
+  const wasAttached = tab.state === "attached";
+  tab.state = "locked";
+  const done = (async () => {
+    try {
+      await enforce();
+      await failPaused(tab.id);
+      await chrome.debugger.detach({ tabId: tab.id }).catch(ignore);
+    } finally {
+      if (reason && wasAttached) report(tab, reason);
+    }
+  })();
+  detaching.set(tab.id, done);
+  return done.finally(() => detaching.get(tab.id) === done && detaching.delete(tab.id));
+}
+
+/**
+ * @param {Tab} tab
+ * @param {string} reason
+ */
+function report(tab, reason) {
+  emit({ kind: "detached", group: tab.group, tab: tab.id, reason });
+}
+
+/** @param {Tab} tab */
+export async function lend(tab) {
+  await lockDown(tab);
+  if (tab.state === "closed") throw new Refusal("detached", `tab ${tab.id} is closed`);
+  tab.state = "lent";
+  tab.held = false;
+  exempt.add(tab.id);
+  await enforce();
+}
+
+/**
+ * Detaches and takes the tab out of Chrome's tab group, leaving it open.
+ * @param {Tab} tab
+ */
+export async function giveBack(tab) {
+  await lockDown(tab);
+  await ungroup(tab);
+  exempt.add(tab.id);
+}
+
+/** @param {Tab} tab */
+async function ungroup(tab) {
+  if (!tab.grouped) return;
+  tab.grouped = false;
+  await chrome.tabs.ungroup(tab.id).catch(ignore);
+}
+
+/** @param {Tab} tab */
+export async function close(tab) {
+  if (tab.state === "closed") return;
+  tab.closing = true;
+  tab.state = "locked";
+  await enforce();
+  await failPaused(tab.id);
+  // The relay answers a "Leave site?" dialog, which it hears of only with Page enabled.
+  chrome.debugger.sendCommand({ tabId: tab.id }, "Page.enable").catch(ignore);
+  // Chrome would keep a closed tab group among the user's saved ones.
+  await ungroup(tab);
+  await within(chrome.tabs.remove(tab.id).catch(ignore), CLOSE_MILLIS, `tab ${tab.id} did not close; close it by hand`);
+  if (await chromeTab(tab.id)) throw new Error(`tab ${tab.id} did not close; close it by hand`);
+  tab.state = "closed";
+}
+
+/**
+ * Chrome has detached by itself, so the no-writes rule comes before anything else.
+ * @param {chrome.debugger.Debuggee} source
+ * @param {string} cause
+ */
+export async function onDetach({ tabId = -1 }, cause) {
+  const tab = tabs.get(tabId);
+  if (tab?.state === "attaching") tab.state = "locked";
+  if (tab?.state !== "attached") return;
+  await lockDown(tab);
+  // Chrome says target_closed for another extension's frame too. A real close is onRemoved's to report.
+  if (cause === "canceled_by_user") report(tab, cause);
+  else if (await chromeTab(tab.id)) report(tab, "foreign_frame");
+}
+
+/** @param {number} id */
+export async function onRemoved(id) {
+  exempt.delete(id);
+  const tab = tabs.get(id);
+  if (!tab || tab.state === "closed") return;
+  // The record stays, so that its rules still catch what the page sends as it goes.
+  tab.state = "closed";
+  if (tab.closing) return;
+  report(tab, "tab_closed");
+  await enforce();
+}
+
+/**
+ * @param {number} id
+ * @param {{groupId?: number}} change
+ */
+export async function onUpdated(id, change) {
+  const tab = tabs.get(id);
+  if (change.groupId === undefined || !tab?.grouped) return;
+  // The event may be old news, or a step in moving the whole group.
+  const now = await chromeTab(id);
+  if (!now || !tab.grouped || now.groupId === groups.get(tab.group)?.tabGroup) return;
+  tab.grouped = false;
+  tab.keep = true;
+  await lockDown(tab, "left_group");
+}
+
+/**
+ * The debugger must not follow a tab to a local file or an extension's page.
+ * @param {{tabId: number, frameId: number, url: string}} navigation
+ */
+export async function onCommitted({ tabId, frameId, url }) {
+  const tab = tabs.get(tabId);
+  if (frameId !== 0 || tab?.state !== "attached" || isWebPage(url) || /^(about|blob|chrome-error):/.test(url)) return;
+  await lockDown(tab, "foreign_frame");
+}

@@ -1,0 +1,79 @@
+// The worker's side of the popup and the side panel.
+//
+// A page reads the `view` key of chrome.storage.session and watches it for changes. It acts with
+// chrome.runtime.sendMessage({name, args}), which answers {result} or {error}. The names in LOCAL
+// are handled here; the daemon gets all others.
+
+import { lockDownAll, offerTab } from "./groups.js";
+import { isConnected, request } from "./link.js";
+import { identity } from "./pairing.js";
+import { restored } from "./state.js";
+import { coalesced, messageOf } from "./util.js";
+
+/**
+ * @import {Connection} from "./link.js"
+ * @typedef {object} View
+ * @property {Connection} connection
+ * @property {{id: string, label: string}} [browser]
+ * @property {any} state What the daemon last published, or null while it is away.
+ */
+
+/** @type {View} */
+const view = { connection: "offline", state: null };
+
+/** @type {Record<string, (args: any) => Promise<unknown>>} */
+const LOCAL = {
+  stop_all: stopAll,
+  offer_tab: ({ tab }) => offerTab(tab),
+};
+
+const render = coalesced(async () => {
+  const pending = view.state?.pending?.length ?? 0;
+  await Promise.all([
+    chrome.storage.session.set({ view }),
+    chrome.action.setBadgeText({ text: pending > 0 ? String(pending) : "" }),
+    chrome.action.setBadgeBackgroundColor({ color: "#b45309" }),
+    chrome.action.setTitle({ title: view.connection === "connected" ? "Chaperone" : "Chaperone (not connected)" }),
+  ]);
+});
+
+/** Replaces whatever an earlier worker left on show. */
+export async function resetView() {
+  view.browser = await identity();
+  await render();
+}
+
+/** @param {Connection} connection */
+export function showConnection(connection) {
+  if (connection === view.connection) return;
+  view.connection = connection;
+  if (connection !== "connected") view.state = null;
+  render();
+}
+
+/** @param {unknown} state */
+export function showState(state) {
+  view.state = state;
+  render();
+}
+
+/** Needs no daemon. If one is connected it is told, so that it ends the runs. */
+export async function stopAll() {
+  await restored;
+  await Promise.all([lockDownAll(), isConnected() && request("stop_all")]);
+}
+
+/**
+ * @param {{name?: unknown, args?: unknown}} message
+ * @param {chrome.runtime.MessageSender} sender
+ * @param {(reply: {result?: unknown, error?: string}) => void} respond
+ */
+export function onMessage({ name, args }, sender, respond) {
+  if (sender.id !== chrome.runtime.id || sender.origin !== location.origin || typeof name !== "string") return false;
+  const work = async () => (Object.hasOwn(LOCAL, name) ? LOCAL[name](args) : request(name, args));
+  work().then(
+    (result) => respond({ result }),
+    (error) => respond({ error: messageOf(error) }),
+  );
+  return true;
+}

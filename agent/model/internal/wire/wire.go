@@ -1,0 +1,183 @@
+// Package wire is the HTTP layer under every provider's library. It turns each
+// way in which an exchange can fail into a one-line model.Error, so that all
+// providers fail, and are retried, alike.
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chaperone/chaperone/agent/model"
+)
+
+const maxReplyBytes = 16 << 20
+
+// The timeout is generous because a local model may take minutes on a CPU.
+// Redirects are not followed, since they would carry page text, and some
+// providers' keys, to a host that the user did not name.
+var client = &http.Client{
+	Timeout:       10 * time.Minute,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// Exchange is the HTTP client for one request. Libraries reword the errors of
+// their clients, so it keeps the failure and the reply for the provider to read.
+type Exchange struct {
+	// Key is kept out of error messages, where servers like to echo it.
+	Key     string
+	Reply   []byte
+	failure error
+}
+
+// Explain returns the exchange's own failure, or else wraps the library's.
+func (x *Exchange) Explain(err error) error {
+	if x.failure != nil {
+		return x.failure
+	}
+	return model.Errorf(model.Rejected, "the exchange with the model failed: %s", x.oneLine(err.Error()))
+}
+
+// Do sends the request. It returns a response only if that is a whole JSON reply without an error.
+func (x *Exchange) Do(req *http.Request) (*http.Response, error) {
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, x.fail(unreachable(req.URL.Host, err))
+	}
+	defer resp.Body.Close()
+	x.Reply, err = io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
+	if err != nil {
+		return nil, x.fail(model.Errorf(model.Transient, "the connection to the model at %s was cut in mid-reply", req.URL.Host))
+	}
+	detail, code := errorIn(x.Reply)
+	if resp.StatusCode != http.StatusOK {
+		return nil, x.fail(x.rejection(resp.StatusCode, resp.Header, cmp.Or(detail, string(x.Reply))))
+	}
+	if detail != "" {
+		// OpenRouter reports upstream failures so, and LM Studio a wrong path.
+		return nil, x.fail(x.rejection(cmp.Or(code, http.StatusNotFound), resp.Header, detail))
+	}
+	if !json.Valid(x.Reply) {
+		return nil, x.fail(model.Errorf(model.Rejected, "%s did not answer in JSON; check the model's URL, which usually ends in /v1", req.URL.Host))
+	}
+	resp.Header.Set("Content-Type", "application/json")
+	resp.Body = io.NopCloser(bytes.NewReader(x.Reply))
+	return resp, nil
+}
+
+// RoundTrip makes an Exchange the transport of an http.Client.
+func (x *Exchange) RoundTrip(req *http.Request) (*http.Response, error) { return x.Do(req) }
+
+func (x *Exchange) fail(err *model.Error) error {
+	x.failure = err
+	return err
+}
+
+func unreachable(host string, err error) *model.Error {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return model.Errorf(model.Transient, "cannot reach the model at %s (%v); start its server or check the model's URL", host, op.Err)
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		if wrapped.Timeout() {
+			return model.Errorf(model.Rejected, "the model at %s did not answer in time; try a smaller or faster one", host)
+		}
+		err = wrapped.Err
+	}
+	return model.Errorf(model.Transient, "the connection to the model at %s was cut (%v)", host, err)
+}
+
+var (
+	tooLong = regexp.MustCompile(`(?i)context[ _](length|window|size)|prompt is too long|maximum number of tokens|input token count`)
+	noFunds = regexp.MustCompile(`(?i)insufficient_quota|credit balance|insufficient credits`)
+)
+
+func (x *Exchange) rejection(status int, header http.Header, detail string) *model.Error {
+	cause, advice := model.Rejected, ""
+	switch {
+	case status == http.StatusPaymentRequired || noFunds.Match(x.Reply):
+		advice = "; check the account's balance"
+	case status == http.StatusTooManyRequests:
+		cause = model.Transient
+	case status == http.StatusRequestEntityTooLarge || tooLong.MatchString(detail):
+		cause, advice = model.TooLong, "; give the model a larger context"
+	case status == http.StatusRequestTimeout || status >= 500:
+		cause = model.Transient
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		advice = "; check the key"
+	case status == http.StatusNotFound || status < 400:
+		advice = "; check the model's name, and its URL, which usually ends in /v1"
+	}
+	err := model.Errorf(cause, "the model's server answered %d: %s%s", status, cmp.Or(x.oneLine(detail), http.StatusText(status)), advice)
+	err.RetryAfter = retryAfter(header.Get("Retry-After"))
+	return err
+}
+
+// errorIn reads {"error": {"message"}}, {"error": "text"}, and Gemini's array of either.
+func errorIn(body []byte) (message string, status int) {
+	var list []json.RawMessage
+	if json.Unmarshal(body, &list) == nil && len(list) > 0 {
+		body = list[0]
+	}
+	var reply struct{ Error any }
+	if json.Unmarshal(body, &reply) != nil {
+		return "", 0
+	}
+	switch e := reply.Error.(type) {
+	case string:
+		return e, 0
+	case map[string]any:
+		message, _ = e["message"].(string)
+		code, _ := e["code"].(float64)
+		if e["code"] == "server_error" {
+			code = http.StatusInternalServerError
+		}
+		return message, int(code)
+	}
+	return "", 0
+}
+
+func retryAfter(value string) time.Duration {
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil {
+		return time.Duration(min(seconds, 1e6) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
+
+func (x *Exchange) oneLine(text string) string {
+	if x.Key != "" {
+		text = strings.ReplaceAll(text, x.Key, "[key]")
+	}
+	return OneLine(text)
+}
+
+// OneLine fits a server's words into an error message.
+func OneLine(text string) string {
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) > 300 {
+		return string(runes[:300]) + "…"
+	}
+	return string(runes)
+}
+
+// Refusal is the error for a model that declined to answer.
+func Refusal(why string) error {
+	return model.Errorf(model.Refused, "the model refused: %s; reword the task or use another model", cmp.Or(OneLine(why), "it gave no reason"))
+}
+
+// DataURL encodes a JPEG.
+func DataURL(jpeg []byte) string {
+	return "data:image/jpeg;base64," + base64.StdEncoding.EncodeToString(jpeg)
+}

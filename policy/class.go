@@ -1,0 +1,130 @@
+// Package policy makes the guard's decisions: where a run may go, what class an
+// action or a request has, what waits for a person, what is masked, and whether
+// data fits a schema. It does no I/O, and judges only what the browser reported.
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Class is how much an action can do.
+type Class string
+
+// The classes.
+const (
+	Read       Class = "read"
+	Write      Class = "write"
+	Delete     Class = "delete"
+	Post       Class = "post"
+	Account    Class = "account"
+	Purchase   Class = "purchase"
+	Credential Class = "credential"
+	Bypass     Class = "bypass"
+)
+
+var classesByStrictness = []Class{Read, Write, Delete, Post, Account, Purchase, Credential, Bypass}
+
+// ParseClass reads a class's name.
+func ParseClass(name string) (Class, error) {
+	c := Class(strings.ToLower(strings.TrimSpace(name)))
+	if c.rank() < 0 {
+		return "", fmt.Errorf("%.40q is not a class; use read, write, delete, post, account, purchase, credential or bypass", name)
+	}
+	return c, nil
+}
+
+func (c Class) rank() int { return slices.Index(classesByStrictness, c) }
+
+func (c Class) permittable() bool { return c == Purchase || c == Post || c == Account }
+
+// Stricter returns the class that needs more of a person. The empty class is the lowest.
+func Stricter(a, b Class) Class {
+	if b.rank() > a.rank() {
+		return b
+	}
+	return a
+}
+
+// Covers reports whether an approval of class c extends to other: the same
+// class, or a lower one up to Delete. Those above Delete cover only themselves
+// among each other.
+func (c Class) Covers(other Class) bool {
+	return other.rank() >= 0 && (c == other || other.rank() < c.rank() && other.rank() <= Delete.rank())
+}
+
+// Verdict is what happens to an action. The zero value refuses.
+type Verdict int
+
+// The verdicts.
+const (
+	Refuse Verdict = iota
+	Allow
+	Ask
+	HandOver
+)
+
+func (v Verdict) String() string {
+	return nameOf(int(v), "refuse", "allow", "ask", "hand over")
+}
+
+func nameOf(i int, names ...string) string {
+	if i < 0 || i >= len(names) {
+		return fmt.Sprint(i)
+	}
+	return names[i]
+}
+
+// Confirm is how much of a run needs its owner. The zero value is the default.
+type Confirm struct {
+	// Permit lists those of purchase, post and account that ask instead of being handed over.
+	Permit []Class `json:"permit,omitempty"`
+	// ReadOnly refuses everything but Read.
+	ReadOnly bool `json:"read_only,omitempty"`
+	// AskAlways asks for input of class Read too.
+	AskAlways bool `json:"ask_always,omitempty"`
+}
+
+// Decide returns the verdict for an action of that class.
+func (c Confirm) Decide(class Class) Verdict {
+	switch {
+	case class == Read && !c.AskAlways:
+		return Allow
+	case class == Read:
+		return Ask
+	case c.ReadOnly || class.rank() < 0:
+		return Refuse
+	case class == Write || class == Delete || class.permittable() && slices.Contains(c.Permit, class):
+		return Ask
+	}
+	return HandOver
+}
+
+// Validate refuses settings that would not do what they seem to.
+func (c Confirm) Validate() error {
+	for _, class := range c.Permit {
+		if !class.permittable() {
+			return fmt.Errorf("class %.40q cannot be permitted; only purchase, post and account can", class)
+		}
+	}
+	if c.ReadOnly && len(c.Permit) > 0 {
+		return errors.New("a read-only run cannot permit a class; drop one of the two")
+	}
+	return nil
+}
+
+// Digest hashes the parts with their lengths, so that no two lists share a digest.
+func Digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		_, _ = hash.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
+		_, _ = io.WriteString(hash, part)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

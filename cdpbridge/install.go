@@ -18,10 +18,7 @@ import (
 	"github.com/chaperone/chaperone/extension"
 )
 
-const (
-	pairingFile = "pairing.json"
-	buildFile   = "worker/build.js"
-)
+const pairingFile = "pairing.json"
 
 var extensionFiles = sync.OnceValue(func() map[string][]byte {
 	files := map[string][]byte{}
@@ -45,8 +42,8 @@ var extensionBuild = sync.OnceValue(func() string {
 })
 
 // WriteExtension writes the unpacked extension to dir, paired with the daemon at daemonURL (such as
-// http://127.0.0.1:7717). A loaded extension reads the pairing again each time it connects, and
-// reloads itself if its files have changed.
+// http://127.0.0.1:7717). A loaded extension reads the pairing again each time it connects. It takes
+// up changed files when it is reloaded or the browser restarts, and is Outdated until then.
 func WriteExtension(dir, daemonURL, token string) error {
 	socket, err := url.Parse(daemonURL)
 	if err != nil || socket.Host == "" || (socket.Scheme != "http" && socket.Scheme != "https") {
@@ -56,19 +53,19 @@ func WriteExtension(dir, daemonURL, token string) error {
 		return errors.New("the extension needs a token")
 	}
 	socket = &url.URL{Scheme: "ws" + socket.Scheme[len("http"):], Host: socket.Host, Path: SocketPath}
-	pairing, err := json.Marshal(map[string]string{"url": socket.String(), "token": token, "build": extensionBuild()})
+	pairing, err := json.Marshal(map[string]string{"url": socket.String(), "token": token})
 	if err != nil {
 		return err
 	}
 	for path, data := range extensionFiles() {
-		if path == buildFile {
+		if path == "manifest.json" {
+			// The stamp is in the worker's URL. Chrome keeps running its cached copy unless that changes.
 			data = bytes.Replace(data, []byte("unstamped"), []byte(extensionBuild()), 1)
 		}
 		if err := replaceFile(filepath.Join(dir, path), data); err != nil {
 			return fmt.Errorf("cannot write the extension: %w", err)
 		}
 	}
-	// Last, since a new build in it makes the extension reload.
 	if err := replaceFile(filepath.Join(dir, pairingFile), pairing); err != nil {
 		return fmt.Errorf("cannot write the extension: %w", err)
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/chromedp/cdproto/cdp/jsonv2"
 )
 
-// protocolVersion equals PROTOCOL in the extension's build.js.
+// protocolVersion equals PROTOCOL in the extension's link.js.
 const protocolVersion = 1
 
 const (

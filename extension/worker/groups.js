@@ -113,9 +113,10 @@ export async function offerTab(tab) {
 
 /** @param {number} tabId */
 async function requireWebPage(tabId) {
-  const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 }).catch(ignore);
-  if (!frame) throw new Refusal("detached", `tab ${tabId} is closed`);
-  if (!isWebPage(frame.url)) throw new Refusal("forbidden", "only a tab with an http or https page can be handed over");
+  const target = (await chrome.debugger.getTargets()).find((target) => target.tabId === tabId);
+  if (!target) throw new Refusal("detached", `tab ${tabId} is closed`);
+  if (!isWebPage(target.url))
+    throw new Refusal("forbidden", "only a tab with an http or https page can be handed over");
 }
 
 /** @param {TabRef} ref */

@@ -1,20 +1,23 @@
 // The socket to the daemon: handshake, heartbeat, reconnection, and calls in both directions.
 
-import { BUILD, PROTOCOL } from "./build.js";
-import { identity, proof, randomHex, readPairing, reloadIfStale } from "./pairing.js";
-import { messageOf, Refusal, within } from "./util.js";
+import { identity, proof, randomHex, readPairing } from "./pairing.js";
+import { delay, messageOf, Refusal, within } from "./util.js";
 
 /**
  * @typedef {"connected" | "offline" | "unpaired" | "refused"} Connection
  *
  * @typedef {object} Hooks
  * @property {Record<string, (args: any) => unknown>} operations What the daemon may call.
- * @property {() => boolean} idle Whether a reload would lose no rules.
  * @property {() => Promise<void>} onConnected
  * @property {() => Promise<void>} onLost
  * @property {(connection: Connection) => void} onStatus
  * @property {(state: unknown) => void} onState
  */
+
+/** Raised when the messages change so that the two ends no longer understand each other. */
+const PROTOCOL = 1;
+/** The digest of the files that this worker was loaded from, which the daemon stamps into the manifest. */
+const BUILD = new URLSearchParams(location.search).get("build");
 
 const HANDSHAKE_MILLIS = 5000;
 const FIRST_RETRY_MILLIS = 100;
@@ -34,7 +37,7 @@ let lastRequest = 0;
  * @param {Hooks} hooks
  */
 export async function stayConnected(hooks) {
-  for (let delay = FIRST_RETRY_MILLIS; ; delay = Math.min(2 * delay, LONGEST_RETRY_MILLIS)) {
+  for (let pause = FIRST_RETRY_MILLIS; ; pause = Math.min(2 * pause, LONGEST_RETRY_MILLIS)) {
     const ending = await connect(hooks).catch(() => /** @type {const} */ ("offline"));
     hooks.onStatus(ending);
     if (link) {
@@ -42,9 +45,9 @@ export async function stayConnected(hooks) {
       for (const { reject } of requests.values()) reject(new Error("the connection to Chaperone was lost"));
       requests.clear();
       await hooks.onLost().catch(console.error);
-      delay = FIRST_RETRY_MILLIS;
+      pause = FIRST_RETRY_MILLIS;
     }
-    await new Promise((resolve) => setTimeout(resolve, delay));
+    await delay(pause);
   }
 }
 
@@ -56,7 +59,6 @@ export async function stayConnected(hooks) {
 async function connect(hooks) {
   const pairing = await readPairing();
   if (!pairing) return "unpaired";
-  if (hooks.idle() && (await reloadIfStale(pairing))) return "offline";
   const me = await identity();
   // Chrome delays new sockets by seconds after a few have failed, so knock first.
   await fetch(pairing.url.replace(/^ws/, "http"), {

@@ -24,6 +24,7 @@ function whenRestored(listener) {
 chrome.debugger.onEvent.addListener(onDebuggerEvent);
 chrome.debugger.onDetach.addListener(whenRestored(tabs.onDetach));
 chrome.tabs.onRemoved.addListener(whenRestored(tabs.onRemoved));
+chrome.tabs.onReplaced.addListener(whenRestored((_, removed) => tabs.onRemoved(removed)));
 chrome.tabs.onUpdated.addListener(whenRestored(tabs.onUpdated));
 chrome.webNavigation.onCommitted.addListener(whenRestored(tabs.onCommitted));
 
@@ -63,7 +64,6 @@ async function start() {
       releasePopup: popups.releasePopup,
       claimDownload,
     },
-    idle: () => state.groups.size === 0,
     onConnected: groups.closeOrphans,
     onLost: groups.lockDownAll,
     onStatus: ui.showConnection,

@@ -1,8 +1,6 @@
 // Who this browser is, where its daemon listens, and how the two prove that they hold the token.
 
-import { BUILD } from "./build.js";
-
-/** @typedef {{url: string, token: string, build: string}} Pairing */
+/** @typedef {{url: string, token: string}} Pairing */
 
 /**
  * Read afresh for each connection, since the daemon's port and token may change.
@@ -14,18 +12,6 @@ export async function readPairing() {
   } catch {
     return undefined;
   }
-}
-
-/**
- * Reloads the extension when the daemon has written newer files, once for each build.
- * @param {Pairing} pairing
- * @returns {Promise<boolean>} Whether a reload is under way.
- */
-export async function reloadIfStale({ build }) {
-  if (build === BUILD || (await chrome.storage.local.get("reloadedFor")).reloadedFor === build) return false;
-  await chrome.storage.local.set({ reloadedFor: build });
-  chrome.runtime.reload();
-  return true;
 }
 
 /** @returns {Promise<{id: string, label: string}>} This profile's identity, the same at every start. */

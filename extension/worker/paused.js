@@ -1,11 +1,18 @@
 // The requests that Fetch has paused. Chrome sends them when the debugger detaches, so they are
 // tracked, through a kill of the worker too, and failed first.
 
-import { coalesced, ignore, within } from "./util.js";
+import { coalesced, delay, ignore, isDetachError, within } from "./util.js";
 
 /** @typedef {{tabId: number, sessionId?: string, requestId: string}} Paused */
 
 const PATIENCE_MILLIS = 2000;
+const QUIET_MILLIS = 30;
+
+/**
+ * How many writes each tab has paused. The lock ends them; reads may go on for ever.
+ * @type {Map<number, number>}
+ */
+const writesPaused = new Map();
 
 /** @type {Map<string, Paused>} */
 const paused = new Map();
@@ -22,8 +29,14 @@ const save = coalesced(async () => {
   await chrome.storage.session.set({ paused: [...paused.values()] });
 });
 
-/** @param {Paused} request */
-export function notePaused(request) {
+/**
+ * @param {Paused} request
+ * @param {string} method
+ */
+export function notePaused(request, method) {
+  if (!["GET", "HEAD", "OPTIONS"].includes(method)) {
+    writesPaused.set(request.tabId, (writesPaused.get(request.tabId) ?? 0) + 1);
+  }
   paused.set(keyOf(request), request);
   save();
 }
@@ -44,11 +57,36 @@ export async function fail(request) {
   noteAnswered(request);
 }
 
-/** @param {number} tabId */
+/**
+ * Asks Chrome itself, in a round trip that the page cannot delay.
+ * @param {number} tabId
+ */
+export function isAttached(tabId) {
+  return chrome.debugger.sendCommand({ tabId }, "Page.getNavigationHistory").then(
+    () => true,
+    (error) => !isDetachError(error),
+  );
+}
+
+/**
+ * Fails a locked tab's paused requests. A request that passed the rules just before the lock pauses
+ * a moment after it, so this goes on until a round brings no new write.
+ * @param {number} tabId
+ */
 export async function failPaused(tabId) {
   await restored;
-  // A round trip that the page cannot delay, to let in events that are on their way.
-  await chrome.debugger.sendCommand({ tabId }, "Page.getNavigationHistory").catch(ignore);
-  const waiting = [...paused.values()].filter((request) => request.tabId === tabId);
-  await within(Promise.all(waiting.map(fail)), PATIENCE_MILLIS, "Chrome did not fail the paused requests");
+  const failAll = () => {
+    const waiting = [...paused.values()].filter((request) => request.tabId === tabId);
+    return within(Promise.all(waiting.map(fail)), PATIENCE_MILLIS, "Chrome did not fail the paused requests");
+  };
+  let before;
+  do {
+    before = writesPaused.get(tabId);
+    if (!(await isAttached(tabId))) break;
+    await failAll();
+    await delay(QUIET_MILLIS);
+    await isAttached(tabId);
+  } while (writesPaused.get(tabId) !== before);
+  await failAll();
+  writesPaused.delete(tabId);
 }

@@ -58,6 +58,7 @@ export async function onCreated({ id }) {
 export async function onReplaced(added, removed) {
   exempt.delete(removed);
   exempt.add(added);
+  newcomers.delete(removed);
   if (groups.size > 0) await enforce();
 }
 
@@ -114,7 +115,9 @@ async function reloadIfBlocked(id) {
   const { blocked, releasedAt } = newcomers.get(id) ?? {};
   if (!blocked || releasedAt === undefined || tabs.get(id)?.held) return;
   newcomers.delete(id);
-  await chrome.tabs.reload(id).catch(ignore);
+  // Without the debugger, Chrome asks the user before it reloads a form's POST.
+  const attached = tabs.get(id)?.state === "attached";
+  await (attached ? chrome.debugger.sendCommand({ tabId: id }, "Page.reload") : chrome.tabs.reload(id)).catch(ignore);
 }
 
 /** @param {{tabId: number, frameId: number, timeStamp: number}} navigation */

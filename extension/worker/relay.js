@@ -4,7 +4,7 @@ import { emit } from "./link.js";
 import { checkCommand, UNREAD_EVENTS } from "./methods.js";
 import { fail, noteAnswered, notePaused } from "./paused.js";
 import { tabs } from "./state.js";
-import { ignore, Refusal } from "./util.js";
+import { ignore, isDetachError, messageOf, Refusal } from "./util.js";
 
 const ANSWERS = new Set([
   "Fetch.continueRequest",
@@ -27,10 +27,7 @@ export async function relay({ group, tab: tabId, session: sessionId, method, par
     if (ANSWERS.has(method)) noteAnswered({ tabId, sessionId, requestId: params.requestId });
     return result;
   } catch (error) {
-    if (error instanceof Error && /^(Detached while|Debugger is not attached)/.test(error.message)) {
-      throw new Refusal("detached", error.message);
-    }
-    throw error;
+    throw isDetachError(error) ? new Refusal("detached", messageOf(error)) : error;
   }
 }
 
@@ -45,7 +42,7 @@ export function onDebuggerEvent({ tabId, sessionId }, method, params) {
   const watched = tab?.state === "attached";
   if (method === "Fetch.requestPaused") {
     const request = { tabId, sessionId, requestId: params.requestId };
-    notePaused(request);
+    notePaused(request, params.request.method);
     if (!watched) fail(request);
   }
   if (method === "Page.javascriptDialogOpening" && tab?.closing) {

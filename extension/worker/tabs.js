@@ -3,7 +3,7 @@
 import { enforce } from "./firewall.js";
 import { emit } from "./link.js";
 import { isWebPage } from "./methods.js";
-import { failPaused } from "./paused.js";
+import { failPaused, isAttached } from "./paused.js";
 import { exempt, groups, tabs } from "./state.js";
 import { ignore, Refusal, within } from "./util.js";
 
@@ -128,13 +128,25 @@ export async function close(tab) {
   tab.state = "locked";
   await enforce();
   await failPaused(tab.id);
-  // The relay answers a "Leave site?" dialog, which it hears of only with Page enabled.
-  chrome.debugger.sendCommand({ tabId: tab.id }, "Page.enable").catch(ignore);
   // Chrome would keep a closed tab group among the user's saved ones.
   await ungroup(tab);
-  await within(chrome.tabs.remove(tab.id).catch(ignore), CLOSE_MILLIS, `tab ${tab.id} did not close; close it by hand`);
-  if (await chromeTab(tab.id)) throw new Error(`tab ${tab.id} did not close; close it by hand`);
+  const id = await silence(tab.id);
+  const complaint = `tab ${tab.id} did not close; close it by hand`;
+  await within(chrome.tabs.remove(id).catch(ignore), CLOSE_MILLIS, complaint);
+  if (await chromeTab(id)) throw new Error(complaint);
   tab.state = "closed";
+}
+
+/**
+ * Keeps a page from holding its tab open with a "Leave site?" dialog.
+ * @param {number} tabId
+ * @returns {Promise<number>} The tab's id, which discarding may change.
+ */
+async function silence(tabId) {
+  if (!(await isAttached(tabId))) return (await chrome.tabs.discard(tabId).catch(ignore))?.id ?? tabId;
+  // The relay answers the dialog, which it hears of only with Page enabled.
+  chrome.debugger.sendCommand({ tabId }, "Page.enable").catch(ignore);
+  return tabId;
 }
 
 /**

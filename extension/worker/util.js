@@ -17,6 +17,16 @@ export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** @param {unknown} error An error of chrome.debugger.sendCommand. */
+export function isDetachError(error) {
+  return /^(Detached while|Debugger is not attached|No tab with)/.test(messageOf(error));
+}
+
+/** @param {number} millis */
+export function delay(millis) {
+  return new Promise((resolve) => setTimeout(resolve, millis));
+}
+
 /** For calls that fail only because the tab or the request has gone already. */
 export function ignore() {}
 

@@ -1,0 +1,136 @@
+package cdpbridge_test
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+	"github.com/chaperone/chaperone/extension"
+)
+
+func TestSession(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	t.Run("what the relay refuses", r.testRefusals)
+	t.Run("large replies", r.testLargeReplies)
+	t.Run("order", r.testOrder)
+	t.Run("lone surrogates", r.testLoneSurrogates)
+	t.Run("a cross-site frame", r.testChildSession)
+}
+
+func (r *rig) testRefusals(t *testing.T) {
+	tab, rival := r.runOnSite(t), r.runOnSite(t)
+	for _, method := range []string{
+		"Network.getAllCookies", "Network.getCookies", "Network.loadNetworkResource", "Storage.getCookies",
+		"Target.createTarget", "Target.attachToTarget", "DOM.setFileInputFiles", "Page.getCookies", "Page.setBypassCSP",
+	} {
+		wantError(t, method, tab.Call(deadline(t), method, nil, nil), cdpbridge.ErrForbidden)
+	}
+	for _, url := range []string{
+		"file:///", "chrome://version", "chrome-extension://" + extension.ID + "/pairing.json", "data:text/html,x",
+		"javascript:0", "view-source:" + r.web.url(site, "/"), "about:version",
+	} {
+		wantError(t, url, tab.Call(deadline(t), "Page.navigate", object{"url": url}, nil), cdpbridge.ErrForbidden)
+	}
+	for _, id := range []int{rival.id, look[int](t, r.chrome, "activeTab")} {
+		wantError(t, "a command to another's tab", tab.group.Session(id, "").Call(deadline(t), "Page.enable", nil, nil), cdpbridge.ErrForbidden)
+		wantError(t, "closing another's tab", tab.group.CloseTab(deadline(t), id), cdpbridge.ErrForbidden)
+	}
+
+	err := tab.Call(deadline(t), "Runtime.evaluate", nil, nil)
+	if refusal, ok := errors.AsType[*cdpbridge.ProtocolError](err); !ok || refusal.Code != -32602 || refusal.Method != "Runtime.evaluate" {
+		t.Errorf("Chrome's own refusal came as %#v", err)
+	}
+}
+
+func (r *rig) testLargeReplies(t *testing.T) {
+	tab := r.runOnSite(t)
+	var text string
+	// Under the cap in characters, over it in bytes.
+	wantError(t, "33 MB", run(deadline(t), tab, "page.js", &text, "repeat", "語", 11<<20), cdpbridge.ErrTooLarge)
+	must(t, run(deadline(t), tab, "page.js", &text, "repeat", "x", 20<<20))
+	if len(text) != 20<<20 {
+		t.Errorf("got %d bytes", len(text))
+	}
+}
+
+func (r *rig) testOrder(t *testing.T) {
+	tab := r.runOnSite(t)
+	must(t, tab.Call(deadline(t), "Runtime.enable", nil, nil))
+	must(t, tab.Call(deadline(t), "Runtime.addBinding", object{"name": "report"}, nil))
+	const count = 200
+	for n := range count {
+		tab.Start("Runtime.evaluate", object{"expression": "report(" + strconv.Quote(strconv.Itoa(n)) + ")"})
+	}
+	for n := range count {
+		var called runtime.EventBindingCalled
+		must(t, cdpbridge.Decode(tab.await(t, cdpbridge.EventCDP, "Runtime.bindingCalled").Params, &called))
+		if called.Payload != strconv.Itoa(n) {
+			t.Fatalf("event %d carries %s", n, called.Payload)
+		}
+	}
+}
+
+func (r *rig) testLoneSurrogates(t *testing.T) {
+	tab := r.runOnSite(t)
+	var text string
+	must(t, run(deadline(t), tab, "page.js", &text, "loneSurrogate"))
+	if !strings.HasPrefix(text, "a") || !strings.HasSuffix(text, "b") {
+		t.Errorf("the reply is %q", text)
+	}
+	must(t, tab.Call(deadline(t), "Runtime.enable", nil, nil))
+	must(t, tab.Call(deadline(t), "Runtime.addBinding", object{"name": "report"}, nil))
+	events := cdp.Events(deadline(t), tab, runtime.BindingCalled)
+	act(t, tab, "reportLoneSurrogate", "report")
+	for event, err := range events {
+		must(t, err)
+		if !strings.HasSuffix(event.Payload, "b") {
+			t.Errorf("the event carries %q", event.Payload)
+		}
+		return
+	}
+	t.Error("the subscription ended without an event")
+}
+
+func (r *rig) testChildSession(t *testing.T) {
+	tab, paused := r.startRun(t, cdpbridge.Rules{Sites: r.web.hosts(site, other)}), r.web.url(other, "/paused")
+	must(t, tab.Call(deadline(t), "Target.setAutoAttach", object{"autoAttach": true, "flatten": true, "waitForDebuggerOnStart": false}, nil))
+	act(t, tab, "send", "frame", r.web.url(other, "/frame"))
+	var child struct {
+		ID string `json:"sessionId"`
+	}
+	must(t, cdpbridge.Decode(tab.await(t, cdpbridge.EventCDP, "Target.attachedToTarget").Params, &child))
+	runTab{tab.group.Session(tab.id, child.ID), tab.group, tab.id}.pauseWrite(t, paused)
+
+	must(t, tab.group.Lend(deadline(t), tab.id))
+	r.web.check(t, r.peek(t, r.web.url(other, "/frame")), "post", r.web.url(other, "/later"), true)
+	r.web.expect(t, paused, 0)
+}
+
+func TestDecodeToleratesWhatChromeMayAdd(t *testing.T) {
+	var event network.EventLoadingFailed
+	must(t, cdpbridge.Decode([]byte(`{"type":"Hologram","errorText":"a\ud800b","novel":1}`), &event))
+	if event.Type != "Hologram" || event.ErrorText != "a\ufffdb" {
+		t.Errorf("got %+v", event)
+	}
+}
+
+func BenchmarkCommand(b *testing.B) {
+	tab := newRig(b).runOnSite(b)
+	for b.Loop() {
+		must(b, tab.Call(b.Context(), "Runtime.evaluate", object{"expression": "1"}, nil))
+	}
+}
+
+func BenchmarkOpenAndCloseRun(b *testing.B) {
+	r := newRig(b)
+	for b.Loop() {
+		must(b, r.runOnSite(b).group.Close(b.Context(), false))
+	}
+}

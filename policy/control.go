@@ -122,7 +122,7 @@ func (c Control) classifyActivation(name label) (Class, string) {
 		return Read, "it follows a link"
 	}
 	// A clickable row or card is a link in all but name, and its words are content.
-	if !submits && !c.isButton() && len(name.tokens) > 8 && !slices.ContainsFunc(name.matches, func(m words.Match) bool { return m.Unspaced }) {
+	if !submits && !c.isButton() && name.wordCount() > 8 && !slices.ContainsFunc(name.matches, func(m words.Match) bool { return m.Unspaced }) {
 		return Read, "it opens an item"
 	}
 
@@ -147,7 +147,7 @@ func (c Control) classifyByContext(name label) (Class, string) {
 	}
 	hints := words.Identifier(c.Hints[:min(len(c.Hints), maxText)])
 	nameless := len(strings.Join(name.tokens, "")) <= 1
-	if name.tags&^(words.And|words.Yes) != 0 && !name.confirms() || len(name.tokens) > 3 || labelOf(hints).tags.Has(words.View|words.Cancel) {
+	if name.tags&^(words.And|words.Yes) != 0 && !name.confirms() || len(name.tokens) > 3 || slices.ContainsFunc(hints, isAboutTheView) {
 		return explain(finding{}, "its label")
 	}
 	var f finding
@@ -164,6 +164,10 @@ func (c Control) classifyByContext(name label) (Class, string) {
 		return explain(f, "its icon or markup")
 	}
 	return explain(f, "its label")
+}
+
+func isAboutTheView(hint string) bool {
+	return oneOf(hint, "filter", "filters", "search", "sort", "cancel", "dismiss")
 }
 
 func (f *Form) hasNoVisibleFields() bool {
@@ -277,7 +281,12 @@ func (c Control) isSecret(name label) bool {
 // passesChallenge finds the controls of CAPTCHAs and warning pages, and not mere talk of them.
 func (c Control) passesChallenge(name label) bool {
 	link := c.isPlainLink()
-	onChallenge := readLabel(c.Title).tags.Has(words.Challenge) || readLabel(c.Nearby).tags.Has(words.Challenge)
+	// An issue about a certificate error has a longer title than the error's own page.
+	title := readLabel(c.Title)
+	titled := slices.ContainsFunc(title.matches, func(m words.Match) bool {
+		return m.Tag.Has(words.Challenge) && title.wordCount()-(m.End-m.Start) <= 3
+	})
+	onChallenge := titled || (c.InDialog || name.confirms()) && readLabel(c.Nearby).tags.Has(words.Challenge)
 	for _, m := range name.matches {
 		if !m.Tag.Has(words.Bypass) {
 			continue

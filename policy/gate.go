@@ -132,7 +132,7 @@ func (p Parsed) excuse(s signs, t Traffic, typed bool) (reason string, ok bool) 
 	// That a page posts to /payments by itself does not make it harmless.
 	case typed || s.raised() || p.Kind == Navigation || p.Kind == Frame:
 		return "", false
-	case !t.AfterInput && (p.Kind == Script || p.Kind == Message || p.Kind == Asset):
+	case !t.AfterInput && (p.Kind == Script || p.Kind == Message):
 		return "the page sent it by itself", true
 	case t.SelfSent != nil && t.SelfSent(shape):
 		return "the page sent the same by itself, before any input", true

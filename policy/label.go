@@ -41,6 +41,15 @@ func labelOf(tokens []string) label {
 	return label{tokens, matches, words.Union(matches)}
 }
 
+func (l label) wordCount() (n int) {
+	for _, token := range l.tokens {
+		if token != "," {
+			n++
+		}
+	}
+	return n
+}
+
 // clause is a part of a label between commas or words like "and".
 type clause struct {
 	start   int

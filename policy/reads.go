@@ -55,7 +55,7 @@ func (p Parsed) readNamed(name []string, s signs, typed []string) string {
 		}
 	case code.preview[first] || code.preview[last]:
 		return "a preview"
-	case s.hasValueIn(code.editorField) && !s.hasOnly(code.queryField, code.pagingField, code.operationField, words.Names{"text": true}):
+	case slices.ContainsFunc(s.fields, isDocument): // a wiki may have a page named "search"
 	case code.search[first] || code.search[last] || endsIn("search"):
 		// With a name of its own, a filter is being stored.
 		if !oneOf(last, "filter", "query") || !s.hasValueIn(words.Names{"name": true, "title": true}) {
@@ -70,6 +70,12 @@ func (p Parsed) readNamed(name []string, s signs, typed []string) string {
 		}
 	}
 	return ""
+}
+
+// isDocument leaves out "text", which is also what a search looks for.
+func isDocument(f Field) bool {
+	name := leaf(f.Name)
+	return f.Value != "" && code.editorField.Whole(name) && !oneOf(strings.Join(name, ""), "text", "source")
 }
 
 func isQueryField(name string) bool {

@@ -105,7 +105,13 @@ func (p Parsed) operations() []string {
 			all = append(all, operation)
 		}
 	}
-	for _, f := range p.Fields {
+	for i, f := range p.Fields {
+		// An editor posts to its own address, ?do=edit, and its buttons override that.
+		if i < p.inQuery && f.Value == "edit" && slices.ContainsFunc(p.Fields[p.inQuery:], func(button Field) bool {
+			return strings.HasPrefix(button.Name, f.Name+"[") && operationInName(button.Name) != ""
+		}) {
+			continue
+		}
 		if len(p.graphQL.names) == 0 || !isGraphQLField(f.Name) {
 			add(p.operationIn(f))
 		}
@@ -113,13 +119,19 @@ func (p Parsed) operations() []string {
 	return all
 }
 
+// operationInName reads a button named like do[save].
+func operationInName(name string) string {
+	outer, inner, _ := strings.Cut(name, "[")
+	if inner = strings.Trim(inner, "[]"); code.operationField[outer] && !isDigits(inner) {
+		return inner
+	}
+	return ""
+}
+
 func (p Parsed) operationIn(f Field) string {
 	value := f.Value[:min(len(f.Value), maxOperation)]
-	// A button named do[save] sends its operation in its name.
-	if outer, inner, ok := strings.Cut(f.Name, "["); ok && code.operationField[outer] {
-		if inner = strings.Trim(inner, "[]"); inner != "" && !isDigits(inner) {
-			return inner
-		}
+	if operation := operationInName(f.Name); operation != "" {
+		return operation
 	}
 	name := leaf(f.Name)
 	switch {
@@ -132,7 +144,7 @@ func (p Parsed) operationIn(f Field) string {
 	// "task" and "command" may hold a person's sentence, which is no operation.
 	case code.operationField.Whole(name) && strings.Count(value, " ") < 3:
 		return value
-	case p.Kind == Message && (oneOf(f.Name, "type", "event") || oneOf(f.Name, "[0]", "[3]") && !isDigits(value)):
+	case p.Kind == Message && (oneOf(f.Name, "type", "event") || oneOf(f.Name, "[0]", "[3]") && !isDigits(value) && value != "null"):
 		return value
 	}
 	return ""

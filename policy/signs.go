@@ -211,7 +211,7 @@ func (s *signs) readField(f Field) {
 		if f.Value != "" {
 			s.name(finding{Write, "file"})
 		}
-	case isIncidental(f):
+	case isIncidental(f) || operationInName(f.Name) != "":
 	case code.hintField.Whole(name):
 		if len(f.Value) <= 40 {
 			s.name(verbIn(words.Identifier(f.Value), false))

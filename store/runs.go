@@ -85,7 +85,7 @@ type Usage struct {
 // RunFilter narrows a list of runs. Zero fields do not narrow it.
 type RunFilter struct {
 	States []RunState
-	// Search is text in the id or near the start of the task or answer, in any case.
+	// Search is text in the id or the first 400 characters of the task, in any case.
 	Search string
 	Actor  string
 	// Before is the id of the last run of the previous page.
@@ -113,7 +113,7 @@ func (r *Run) changingColumns() []any {
 
 // searchText is folded here because SQLite folds only ASCII, and cut so that its index stays narrow.
 func (r *Run) searchText() string {
-	return strings.ToLower(fmt.Sprintf("%s\n%.400s\n%.200s", r.ID, r.Task, r.Answer))
+	return strings.ToLower(fmt.Sprintf("%s\n%.400s", r.ID, r.Task))
 }
 
 // NewRunID returns an id for CreateRun. A caller that picks the id can tell a

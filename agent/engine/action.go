@@ -1,0 +1,357 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+// action is one gesture on one target.
+type action struct {
+	gesture policy.Gesture
+	// verb begins the card's summary, and values are what the gesture puts into the page.
+	verb   string
+	values []string
+	target *browser.Target
+	// enter is true when the gesture works whatever Enter would.
+	enter bool
+	// also is a second element that the gesture works, such as where a drag ends.
+	also *browser.Element
+	// dialog is the target, for an answer to one.
+	dialog   *browser.Dialog
+	dispatch func(browser.Commit) (browser.Effect, error)
+}
+
+// reading is an action as the page has it at one moment.
+type reading struct {
+	element browser.Element
+	control policy.Control
+	place   browser.Place
+	class   policy.Class
+	reason  string
+	binding store.Binding
+}
+
+// confirmation is an approved action that has sent nothing yet.
+type confirmation struct {
+	card     store.Approval
+	class    policy.Class
+	document string
+	// firstRef is the lowest ref of what appeared after the action.
+	firstRef  int
+	wasInside bool
+	wary      bool
+	until     time.Time
+}
+
+func (r reading) name() string {
+	if r.element.Name == "" {
+		return "the " + r.element.Role
+	}
+	return fmt.Sprintf("%s %q", strings.Replace(r.element.Role, "clickable", "element", 1), clip(r.element.Name, 100))
+}
+
+func policyFields(fields []browser.Field) []policy.Field {
+	converted := make([]policy.Field, len(fields))
+	for i, f := range fields {
+		converted[i] = policy.Field{Name: f.Name, Value: f.Value, Label: f.Label, File: f.File, Secret: f.Secret, Hidden: f.Hidden}
+	}
+	return converted
+}
+
+// read resolves and classifies an action by the real element, never by the model's word.
+func (op *operation) read(a action) (reading, error) {
+	r := reading{place: op.window.Place()}
+	if a.dialog != nil {
+		r.element = browser.Element{Role: "dialog", Name: a.dialog.Message, InDialog: true}
+	} else if a.target != nil {
+		var err error
+		if r.element, err = op.window.Describe(op.ctx, a.target, a.enter); err != nil {
+			return r, err
+		}
+	} else {
+		r.element = browser.Element{Role: "file chooser"}
+	}
+	e := r.element
+	presses := a.gesture == policy.Click || a.enter
+	r.control = policy.Control{
+		Role: e.Role, Name: e.Name, Tag: e.Tag, InputType: e.InputType, Autocomplete: e.Autocomplete, FieldName: e.FieldName,
+		Href: e.Href, Hints: e.Hints, Nearby: e.Nearby, Title: e.Title, Submits: e.Submits && presses, InDialog: e.InDialog, Secret: e.Secret,
+	}
+	values := policyFields(e.Fields)
+	if e.Form != nil {
+		values = policyFields(e.Form.Fields)
+		r.control.Form = &policy.Form{Method: e.Form.Method, Action: e.Form.Action, Role: e.Form.Role, Fields: values}
+	}
+	r.class, r.reason = policy.Classify(a.gesture, r.control)
+	if a.also != nil {
+		if class, reason := policy.Classify(policy.Click, policy.Control{Role: "button", Name: a.also.Name, Hints: a.also.Hints}); class == policy.Delete {
+			r.class, r.reason = policy.Stricter(r.class, class), reason
+		}
+	}
+	if r.control.Submits && r.class != policy.Read {
+		// The card must be for all that the form's request will be, or that would ask a second time.
+		if ruling := policy.JudgeRequest(formRequest(*r.control.Form), policy.Traffic{AfterInput: true}); ruling.Action == policy.Hold && !r.class.Covers(ruling.Class) {
+			r.class, r.reason = policy.Stricter(r.class, ruling.Class), ruling.Reason
+		}
+	}
+
+	what := append([]string{string(a.gesture), a.verb, e.Role, e.Name, e.Href}, a.values...)
+	state := []string{e.Context, fmt.Sprint(e.Checked)}
+	if e.Form != nil {
+		what = append(what, e.Form.Method, e.Form.Action)
+	}
+	for _, field := range values {
+		state = append(state, field.Name, field.Value)
+		if !field.Hidden && !field.Secret {
+			what = append(what, field.Name, field.Value)
+		}
+	}
+	if !r.control.Submits {
+		what = append(what, e.Context)
+	}
+	r.binding = op.binding(r.place, policy.Digest(state...), policy.Digest(what...))
+	return r, nil
+}
+
+func formRequest(form policy.Form) policy.Parsed {
+	values := url.Values{}
+	for _, field := range form.Fields {
+		if field.Name != "" {
+			values.Add(field.Name, field.Value)
+		}
+	}
+	return policy.Parse(policy.Request{
+		Method: cmp.Or(form.Method, http.MethodPost), URL: form.Action, Kind: policy.Navigation,
+		ContentType: "application/x-www-form-urlencoded", Body: []byte(values.Encode()),
+	})
+}
+
+// vet runs the checks that can only refuse.
+func (op *operation) vet(a action, r reading) error {
+	if r.class == policy.Credential && len(a.values) > 0 {
+		op.secret = true
+		op.guard.Secret(a.values[0])
+	}
+	if href := r.element.Href; href != "" && (a.gesture == policy.Click || a.enter) {
+		scheme, _, _ := strings.Cut(href, ":")
+		stays := slices.Contains([]string{"javascript", "blob", "data", "about"}, scheme)
+		if !stays && op.guard.destinations().Reach(policy.Request{Method: http.MethodGet, URL: href, Kind: policy.Navigation}) == policy.Blocked {
+			return fail(CodeNotAuthorized, "that link leads elsewhere: %v", op.guard.checkPage(href))
+		}
+	}
+	if op.guard.policy().Decide(r.class) == policy.Refuse {
+		return fail(CodeNotAuthorized, "this run is read-only, and %s is of class %s: %s", r.name(), r.class, r.reason)
+	}
+	return op.consultGuardrails(Proposal{URL: r.place.URL, Class: r.class, Target: r.name()})
+}
+
+func (op *operation) consultGuardrails(p Proposal) error {
+	p.Tool, p.Args = op.Tool, op.Args
+	for _, guardrail := range op.scope.Guardrails {
+		if err := guardrail(op.ctx, p); err != nil {
+			return fail(CodeNotAuthorized, "%v", err)
+		}
+	}
+	return nil
+}
+
+func (op *operation) actionCard(a action, r reading) store.Approval {
+	card := store.Approval{Kind: store.KindAction, Class: string(r.class), URL: r.place.URL, Reason: r.reason, Binding: r.binding}
+	card.Summary = a.verb + " " + r.name()
+	fields := r.element.Fields
+	if form := r.element.Form; form != nil {
+		fields = form.Fields
+	}
+	shown := policyFields(fields)
+	if r.control.Submits {
+		card.Summary = fmt.Sprintf("Submit the form with %s", r.name())
+		request := formRequest(*r.control.Form)
+		card.Requests = []store.HeldRequest{{Method: request.Method, URL: op.Redact(request.URL), Shape: op.Redact(request.Shape())}}
+		masked := request.Shown()
+		for i, field := range shown {
+			// Anti-forgery tokens are masked as they would be in the request.
+			if j := slices.IndexFunc(masked, func(m policy.Field) bool { return m.Name == field.Name }); j >= 0 && field.Hidden && !slices.ContainsFunc(masked, func(m policy.Field) bool { return m.Value == field.Value }) {
+				shown[i].Value = masked[j].Value
+			}
+		}
+	} else if near := r.element.Nearby; near != "" && near != r.element.Name {
+		shown = append(shown, policy.Field{Label: "Beside it", Value: clip(near, 500)})
+	}
+	for i, field := range fields {
+		if field.Shown != "" && !strings.EqualFold(field.Shown, field.Value) {
+			shown[i].Value = fmt.Sprintf("%s (%s)", field.Shown, field.Value)
+		}
+	}
+	for _, value := range a.values {
+		shown = append(shown, policy.Field{Label: a.verb, Value: value, Secret: r.class == policy.Credential})
+	}
+	card.Fields = op.shownFields(shown)
+	card.Duplicate, _ = op.store.WasSent(op.ctx, op.scope.RunID, r.binding.Digest)
+	card.Picture, card.Outline = op.savePicture(a.target)
+	return card
+}
+
+// confirms reports whether an action only answers the "are you sure?" that an approved one opened.
+func (c *confirmation) confirms(a action, r reading) bool {
+	if c == nil || c.document != r.place.Document || time.Now().After(c.until) || !c.class.Covers(r.class) {
+		return false
+	}
+	if a.dialog != nil {
+		return true
+	}
+	inDialog := r.control
+	inDialog.InDialog = true
+	// In a list that was in a dialog already, the next row's "Delete" confirms nothing.
+	repeatsIt := r.element.InDialog && !c.wasInside && r.class == c.class
+	return (a.gesture == policy.Click || a.enter) && a.target.Ref >= c.firstRef && (repeatsIt || (policy.IsConfirmation(inDialog) && (r.element.InDialog || r.class == policy.Read)))
+}
+
+// perform takes an action through the guard: allow, ask, hand over or refuse.
+func (op *operation) perform(a action) (reading, error) {
+	for {
+		r, err := op.read(a)
+		if err == nil {
+			err = op.vet(a, r)
+		}
+		if err != nil {
+			return r, err
+		}
+		verdict := op.guard.policy().Decide(r.class)
+		if c := op.confirming; c.confirms(a, r) {
+			op.confirming = nil
+			return r, op.dispatch(a, r, &c.card, store.Intent{Durable: true}, c.wary)
+		}
+		// Typing a name to confirm a deletion is part of confirming it.
+		if !(a.gesture == policy.Type && r.element.InDialog && op.confirming != nil && op.confirming.class == policy.Delete) {
+			op.confirming = nil
+		}
+		if verdict == policy.Allow {
+			return r, op.dispatch(a, r, nil, store.Intent{}, false)
+		}
+		if err := op.checkReady(a, r); err != nil {
+			return r, err
+		}
+		if verdict == policy.HandOver {
+			if err := op.handOver(op.actionCard(a, r)); err != nil {
+				return r, err
+			}
+			continue
+		}
+		card, err := op.ask(op.actionCard(a, r))
+		switch {
+		case err != nil:
+			return r, err
+		case card.State == store.Approved:
+			return r, op.dispatchApproved(a, r, card)
+		case card.State != store.Expired:
+			return r, op.declined(card)
+		}
+	}
+}
+
+// checkReady spares the person a question about an action that could not be carried out.
+func (op *operation) checkReady(a action, r reading) error {
+	if r.control.Submits && r.element.Invalid != "" {
+		return &browser.Refusal{Kind: browser.Unfit, Message: "the browser will not submit this form yet; " + r.element.Invalid}
+	}
+	if a.target == nil || a.gesture == policy.Upload || a.gesture == policy.Press {
+		return nil
+	}
+	return op.window.Reach(op.ctx, a.target)
+}
+
+func (op *operation) dispatchApproved(a action, r reading, card store.Approval) error {
+	c := &confirmation{
+		card: card, class: r.class, document: r.place.Document, firstRef: op.window.NextRef(),
+		wasInside: r.element.InDialog, wary: op.edited, until: time.Now().Add(op.engine.config.ApprovalTTL),
+	}
+	err := op.dispatch(a, r, &card, store.Intent{ApprovalID: card.ID}, op.edited)
+	if op.card == &card {
+		op.confirming = c
+		return err
+	}
+	// It was never spent, and must not be left to be.
+	why := "the action could not be carried out"
+	if refusal, ok := errors.AsType[*browser.Refusal](err); ok {
+		why, err = refusal.Message, fail(CodeApprovalStale, "the page changed after it was shown to the person, so nothing was sent: %v", refusal)
+		op.result.PageChanged = true
+	}
+	_ = op.store.Void(op.ctx, card.ID, store.Stale, op.Redact(why))
+	return err
+}
+
+// dispatch carries an action out. With a card, the page is read once more at the last moment.
+func (op *operation) dispatch(a action, r reading, card *store.Approval, intent store.Intent, wary bool) error {
+	op.lastStep, op.lastTarget = a.verb+" "+r.name(), a.target
+	effect, err := a.dispatch(func() error {
+		if card != nil {
+			now, err := op.read(a)
+			if err != nil {
+				return err
+			}
+			if now.binding != r.binding {
+				return &browser.Refusal{Kind: browser.Stale, Message: difference(r, now)}
+			}
+		}
+		redo := op.guard.redoGrant()
+		intent.Binding, intent.Durable = r.binding, intent.Durable || redo != ""
+		if err := op.commit(intent, map[string]string{"action": op.lastStep, "class": string(r.class), "url": r.place.URL}); err != nil {
+			return err
+		}
+		pressed := ""
+		if a.gesture == policy.Click || a.enter {
+			pressed = r.element.Name
+		}
+		op.guard.noteInput(pressed, a.values...)
+		if card == nil {
+			op.edited = op.edited || r.element.Href == "" || strings.HasSuffix(r.element.Href, "#")
+			return nil
+		}
+		op.card = card
+		c := &cover{approvalID: card.ID, class: policy.Stricter(policy.Class(card.Class), policy.Write), wary: wary}
+		if r.control.Submits {
+			c.form = r.control.Form
+		}
+		op.guard.beginCover(c)
+		return nil
+	})
+	if err == nil {
+		op.effect = effect
+	}
+	return err
+}
+
+// difference says why an approval no longer fits.
+func difference(was, is reading) string {
+	if was.place.Document != is.place.Document || was.place.URL != is.place.URL || was.place.Tab != is.place.Tab {
+		return "the tab is on another page now"
+	}
+	fields := func(e browser.Element) []browser.Field {
+		if e.Form != nil {
+			return e.Form.Fields
+		}
+		return e.Fields
+	}
+	before, after := fields(was.element), fields(is.element)
+	for i := range min(len(before), len(after)) {
+		if name := cmp.Or(before[i].Label, before[i].Name); before[i] != after[i] && (before[i].Secret || before[i].Hidden) {
+			return fmt.Sprintf("the field %q has changed", name)
+		} else if before[i] != after[i] {
+			return fmt.Sprintf("%q was %q and is now %q", name, clip(before[i].Value, 100), clip(after[i].Value, 100))
+		}
+	}
+	if was.element.Context != is.element.Context {
+		return fmt.Sprintf("the text beside it was %q and is now %q", clip(was.element.Nearby, 200), clip(is.element.Nearby, 200))
+	}
+	return "the target or its form has changed"
+}

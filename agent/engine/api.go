@@ -1,0 +1,172 @@
+// Package engine is the only way to the browser. It owns the tool catalogue,
+// the bounded operations, and the order in which each call is checked, put to
+// a person, recorded and dispatched.
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"time"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+// Config is what all sessions of an engine share.
+type Config struct {
+	Store  *store.Store
+	Bridge *cdpbridge.Bridge
+	// Dir holds a folder for each run, with its pictures and downloads.
+	Dir string
+	// OwnURL is the daemon's address, which no run may reach.
+	OwnURL string
+	// Redactor holds the secrets known at start, such as keys and tokens.
+	Redactor *policy.Redactor
+	// ApprovalTTL is how long one question stands before it is asked afresh. Default: 10 minutes.
+	ApprovalTTL time.Duration
+	// ActorSlots bounds one actor's operations in flight. Default: 8.
+	ActorSlots int
+	// EnableAct switches the Act operation on.
+	EnableAct bool
+	// PublicHosts are loopback names to be judged as public ones, for tests.
+	PublicHosts []string
+	Logger      *slog.Logger
+}
+
+// Scope is what one run may do, and where.
+type Scope struct {
+	RunID string
+	Actor string
+	// Title names the run's tab group.
+	Title string
+	// BrowserID picks a profile; empty means the connected one.
+	BrowserID string
+	// Tab is a tab that the user handed over, or 0.
+	Tab          int
+	Allow        []string
+	AllowAssets  []string
+	Strict       bool
+	AllowPrivate bool
+	Confirm      policy.Confirm
+	// Files are the only paths that may be uploaded.
+	Files      []string
+	Guardrails []Guardrail
+	// Approver decides in place of the owner's dashboard, when set.
+	Approver Approver
+	// OnWait is told when the session starts and stops waiting for a person.
+	OnWait func(waiting bool)
+	// MaxOperations bounds the run's calls; 0 means no bound.
+	MaxOperations int
+	// Pictures keeps a picture of the tab with each step.
+	Pictures bool
+	Distill  Distill
+	Settle   Settle
+}
+
+// Approver answers one approval.
+type Approver func(context.Context, store.Approval) (store.Decision, error)
+
+// Guardrail sees a call that the allowlist has passed, and refuses it by returning an error.
+type Guardrail func(context.Context, Proposal) error
+
+// Proposal is a call as the browser resolved it.
+type Proposal struct {
+	Tool string
+	Args json.RawMessage
+	// URL is the page acted on, or the destination of a navigation.
+	URL   string
+	Class policy.Class
+	// Target is the element's role and name, if the call has one.
+	Target string
+}
+
+// Distill tunes snapshots. The zero value is the default.
+type Distill struct {
+	// Off keeps the text that merely echoes a control's name, and every link's address.
+	Off bool `json:"off,omitempty"`
+	// MaxTokens bounds one view. Default: 2,500.
+	MaxTokens int `json:"max_tokens,omitempty"`
+}
+
+// Settle tunes the wait after an action. The zero value is the default.
+type Settle struct {
+	// Quiet is how long the page must stay unchanged. Default: one frame.
+	Quiet time.Duration `json:"quiet,omitempty"`
+	// Deadline ends the wait, and is reported when hit. Default: 5 seconds.
+	Deadline time.Duration `json:"deadline,omitempty"`
+}
+
+// Tool describes one entry of the catalogue.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+	// Acts is true for a tool that sends input to a page.
+	Acts bool
+}
+
+// Call is one use of a tool.
+type Call struct {
+	Tool string
+	Args json.RawMessage
+	// Key attaches a repeated delivery to the stored operation.
+	Key string
+	// Explanation is the model's own reason, shown as such on an approval.
+	Explanation string
+}
+
+// Status is how an operation ended.
+type Status string
+
+// The statuses of a result.
+const (
+	StatusOK             Status = "ok"
+	StatusTruncated      Status = "truncated"
+	StatusError          Status = "error"
+	StatusUnknown        Status = "unknown"
+	StatusCleanupPending Status = "cleanup_pending"
+)
+
+// Result is the observed outcome of a call. It is redacted and bounded.
+type Result struct {
+	OperationID string `json:"operation_id"`
+	Status      Status `json:"status"`
+	// Text is for the model: the effect, then page text marked as untrusted.
+	Text string `json:"text"`
+	// Image is a JPEG, from the screenshot tool.
+	Image []byte `json:"-"`
+	URL   string `json:"url,omitempty"`
+	// PageChanged is true when calls planned before this one should not follow it:
+	// the document or tab changed, a dialog opened, or the person said no.
+	PageChanged bool `json:"page_changed,omitempty"`
+	// Stop is true when the person chose to end the run.
+	Stop bool `json:"stop,omitempty"`
+}
+
+// Code names a failure that came before anything was dispatched.
+type Code string
+
+// The codes of an Error.
+const (
+	CodeInvalidInput     Code = "INVALID_INPUT"
+	CodeNotAuthorized    Code = "NOT_AUTHORIZED"
+	CodeUnsupported      Code = "UNSUPPORTED_SECURITY_CAPABILITY"
+	CodeBudgetExhausted  Code = "BUDGET_EXHAUSTED"
+	CodeApprovalRequired Code = "APPROVAL_REQUIRED"
+	CodeApprovalStale    Code = "APPROVAL_STALE"
+	CodeSessionUnknown   Code = "SESSION_UNKNOWN"
+	CodeCleanupPending   Code = "CLEANUP_PENDING"
+	CodeProviderError    Code = "PROVIDER_ERROR"
+)
+
+// Error is a typed refusal.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	// ApprovalID comes with CodeApprovalRequired.
+	ApprovalID string `json:"approval_id,omitempty"`
+}
+
+func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }

@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	toolSnapshot = "browser_snapshot"
+	toolFind     = "browser_find"
+	toolDialog   = "browser_handle_dialog"
+	toolUpload   = "browser_file_upload"
+
+	maxArgumentBytes = 256 << 10
+	maxFormFields    = 50
+)
+
+type tool struct {
+	Tool
+	required []string
+	run      func(*operation, arguments) error
+}
+
+// define builds a tool from parameters written as "name" or "name?", each followed by its JSON Schema.
+func define(name, description string, acts bool, run func(*operation, arguments) error, parameters ...string) tool {
+	t := tool{Tool: Tool{Name: name, Description: description, Acts: acts}, run: run}
+	var properties []string
+	for pair := range slices.Chunk(parameters, 2) {
+		parameter, optional := strings.CutSuffix(pair[0], "?")
+		properties = append(properties, fmt.Sprintf("%q:%s", parameter, pair[1]))
+		if !optional {
+			t.required = append(t.required, parameter)
+		}
+	}
+	schema := `{"type":"object","properties":{` + strings.Join(properties, ",") + "}"
+	if len(t.required) > 0 {
+		schema += `,"required":["` + strings.Join(t.required, `","`) + `"]`
+	}
+	t.Schema = json.RawMessage(schema + "}")
+	return t
+}
+
+const (
+	aString  = `{"type":"string"}`
+	aBool    = `{"type":"boolean"}`
+	aNumber  = `{"type":"number"}`
+	aList    = `{"type":"array","items":{"type":"string"}}`
+	aFormSet = `{"type":"array","items":{"type":"object","properties":{"target":{"type":"string"},"value":{"type":"string"}},"required":["target","value"]}}`
+)
+
+// Every token here is paid on every turn, so descriptions say only what a name does not.
+var catalogue = []tool{
+	define("browser_navigate", "Open a URL and return its snapshot.", false, (*operation).navigate, "url", aString),
+	define("browser_navigate_back", "Go back.", false, (*operation).back),
+	define(toolSnapshot, "Read the page near the viewport. Controls print as [e12 role name], links as [e3 name]; a target is such a ref.", false, (*operation).snapshot,
+		"target?", aString, "cursor?", aString, "full?", aBool),
+	define(toolFind, "Find text anywhere on the page, with refs.", false, (*operation).find, "text", aString),
+	define("browser_click", "Click. Every action returns what changed. x,y: pixels in the target, or else the screenshot.", true, (*operation).click,
+		"target?", aString, "x?", aNumber, "y?", aNumber, "doubleClick?", aBool, "button?", `{"type":"string","enum":["left","right"]}`),
+	define("browser_type", "Replace a field's text. submit presses Enter.", true, (*operation).typeText,
+		"target", aString, "text", aString, "submit?", aBool, "slowly?", aBool),
+	define("browser_fill_form", "Fill several fields. A checkbox takes true or false.", true, (*operation).fillForm, "fields", aFormSet),
+	define("browser_select_option", "Choose in a list, by option text.", true, (*operation).selectOption, "target", aString, "values", aList),
+	define("browser_press_key", "Press a key, such as Enter or Control+a.", true, (*operation).pressKey, "key", aString),
+	define("browser_scroll", "Scroll the page or the target's box, by screens.", false, (*operation).scroll,
+		"target?", aString, "direction", `{"type":"string","enum":["up","down","left","right","top","bottom"]}`, "amount?", aNumber),
+	define("browser_hover", "Hover.", true, (*operation).hover, "target", aString),
+	define("browser_drag", "Drag and drop.", true, (*operation).drag, "startTarget", aString, "endTarget", aString),
+	define("browser_wait_for", "Wait up to time seconds for text to appear or go.", false, (*operation).waitFor, "text?", aString, "textGone?", aString, "time?", aNumber),
+	define("browser_tabs", "Manage this run's tabs.", false, (*operation).tabs,
+		"action", `{"type":"string","enum":["list","new","select","close"]}`, "index?", aNumber, "url?", aString),
+	define(toolUpload, "Upload files that the user attached, by name.", true, (*operation).upload, "target?", aString, "paths", aList),
+	define(toolDialog, "Answer an open dialog.", true, (*operation).handleDialog, "accept", aBool, "promptText?", aString),
+	define("browser_take_screenshot", "See the viewport, with refs marked.", false, (*operation).screenshot),
+	define("browser_extract", "Get tables and repeated items as JSON. cursor: first row.", false, (*operation).extract, "target?", aString, "cursor?", aString),
+}
+
+// Tools returns the catalogue.
+func Tools() []Tool {
+	tools := make([]Tool, len(catalogue))
+	for i, t := range catalogue {
+		tools[i] = t.Tool
+	}
+	return tools
+}
+
+// scalar is text that a model may write as a number or a boolean.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' || data[0] == '{' || data[0] == '[' || string(data) == "null" {
+		return json.Unmarshal(data, (*string)(s))
+	}
+	*s = scalar(data)
+	return nil
+}
+
+// list is a list that a model may write as its only item.
+type list []string
+
+func (l *list) UnmarshalJSON(data []byte) error {
+	var items []scalar
+	if data[0] != '[' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	err := json.Unmarshal(data, &items)
+	for _, item := range items {
+		*l = append(*l, string(item))
+	}
+	return err
+}
+
+// ref is a target, also when a model copies it with its bracket and name.
+type ref string
+
+var printedRef = regexp.MustCompile(`^\s*\[?(?:ref=)?(e\d+)\b`)
+
+func (r *ref) UnmarshalJSON(data []byte) error {
+	err := json.Unmarshal(data, (*string)(r))
+	if match := printedRef.FindStringSubmatch(string(*r)); match != nil {
+		*r = ref(match[1])
+	}
+	return err
+}
+
+// arguments are those of all tools.
+type arguments struct {
+	URL, Key, Direction, Action, Button       string
+	Target, StartTarget, EndTarget            ref
+	Text, TextGone, PromptText, Cursor        scalar
+	Full, Submit, Slowly, Accept, DoubleClick bool
+	X, Y, Index                               *float64
+	Time, Amount                              float64
+	Values, Paths                             list
+	Fields                                    []struct {
+		Target ref
+		Value  scalar
+	}
+}
+
+func parseCall(call Call) (tool, arguments, error) {
+	var args arguments
+	i := slices.IndexFunc(catalogue, func(t tool) bool { return t.Name == call.Tool })
+	if i < 0 {
+		return tool{}, args, fail(CodeInvalidInput, "there is no tool %.80q", call.Tool)
+	}
+	t := catalogue[i]
+	if len(call.Args) > maxArgumentBytes {
+		return t, args, fail(CodeInvalidInput, "the arguments are over the limit of %d KiB", maxArgumentBytes>>10)
+	}
+	var given map[string]json.RawMessage
+	if len(call.Args) > 0 && json.Unmarshal(call.Args, &given) != nil {
+		return t, args, fail(CodeInvalidInput, "the arguments of %s must be a JSON object", t.Name)
+	}
+	for _, name := range t.required {
+		if given[name] == nil || string(given[name]) == "null" {
+			return t, args, fail(CodeInvalidInput, "%s needs %q", t.Name, name)
+		}
+	}
+	for name, value := range given {
+		// Others are ignored, such as the description that Playwright's clients send.
+		if !strings.Contains(string(t.Schema), fmt.Sprintf("%q:{", name)) {
+			continue
+		}
+		if json.Unmarshal(fmt.Appendf(nil, "{%q:%s}", name, value), &args) != nil {
+			return t, args, fail(CodeInvalidInput, "%q of %s has the wrong type; the schema is %s", name, t.Name, t.Schema)
+		}
+	}
+	args.URL = strings.TrimSpace(args.URL)
+	switch {
+	case given["url"] != nil && args.URL == "" && t.required[0] == "url":
+		return t, args, fail(CodeInvalidInput, "the url is empty")
+	case len(args.Fields) > maxFormFields:
+		return t, args, fail(CodeInvalidInput, "one call fills at most %d fields", maxFormFields)
+	}
+	return t, args, nil
+}

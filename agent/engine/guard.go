@@ -1,0 +1,233 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+// A page must not be able to fill the database or a model's context with its requests.
+const (
+	maxListedRequests = 2000
+	maxNotes          = 8
+)
+
+// guard is a session's judge of requests. This file says where they may go; writes.go says which may write.
+type guard struct {
+	engine  *Engine
+	runID   string
+	secrets *policy.Redactor
+	places  atomic.Pointer[policy.Destinations]
+	listed  atomic.Int64
+	// salt keeps a stored revision from being a hash of a secret field.
+	salt string
+
+	mu      sync.Mutex
+	confirm policy.Confirm
+	notes   []string
+	writes
+}
+
+func newGuard(ctx context.Context, e *Engine, scope Scope) (*guard, error) {
+	d := policy.Destinations{Strict: scope.Strict, AllowPrivate: scope.AllowPrivate}
+	var own []string
+	if e.config.OwnURL != "" {
+		own = []string{e.config.OwnURL}
+	}
+	err := scope.Confirm.Validate()
+	for sites, entries := range map[*[]policy.Site][]string{&d.Allow: scope.Allow, &d.Assets: scope.AllowAssets, &d.Forbidden: own, &d.PublicForTests: e.config.PublicHosts} {
+		if err == nil {
+			*sites, err = policy.ParseSites(entries)
+		}
+	}
+	if err != nil {
+		return nil, fail(CodeInvalidInput, "%v", err)
+	}
+	g := &guard{engine: e, runID: scope.RunID, salt: rand.Text(), secrets: policy.NewRedactor(), confirm: scope.Confirm, writes: newWrites()}
+	rules, err := e.config.Store.SiteRules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, rule := range rules {
+		if rule.Kind == store.RuleReads {
+			// A shape begins with its origin, so it cannot excuse another site's request.
+			g.markedRead[rule.Value] = true
+		} else if site, err := policy.ParseSite(rule.Value); err == nil && slices.ContainsFunc(d.Allow, func(s policy.Site) bool { return s.String() == rule.Site }) {
+			d.Companions = append(d.Companions, site)
+		}
+	}
+	g.places.Store(&d)
+	return g, nil
+}
+
+func (g *guard) destinations() policy.Destinations { return *g.places.Load() }
+
+func (g *guard) policy() policy.Confirm {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.confirm
+}
+
+func (g *guard) permit(class policy.Class) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.confirm.Permit = append(slices.Clip(g.confirm.Permit), class)
+}
+
+func (g *guard) widen(site policy.Site, companion bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	d := g.destinations()
+	if companion {
+		d.Companions = append(slices.Clip(d.Companions), site)
+	} else {
+		d.Allow = append(slices.Clip(d.Allow), site)
+	}
+	g.places.Store(&d)
+	g.note("The owner has let this run reach %s.", site)
+}
+
+// rules are what the browser enforces by itself, even after the daemon is gone.
+func (g *guard) rules() cdpbridge.Rules {
+	hosts := func(sites ...policy.Site) (hosts []cdpbridge.Host) {
+		for _, site := range sites {
+			hosts = append(hosts, cdpbridge.Host{Name: site.Host, Port: site.Port})
+		}
+		return hosts
+	}
+	d := g.destinations()
+	forbidden := hosts(d.Forbidden...)
+	for _, own := range d.Forbidden {
+		forbidden = append(forbidden, cdpbridge.Host{Name: "localhost", Port: own.Port})
+	}
+	return cdpbridge.Rules{Sites: hosts(slices.Concat(d.Allow, d.Companions)...), Assets: hosts(d.Assets...), Forbidden: forbidden, Strict: d.Strict}
+}
+
+func (g *guard) redact(text string) string {
+	return g.secrets.String(g.engine.config.Redactor.String(text))
+}
+
+// Secret implements browser.Judge.
+func (g *guard) Secret(value string) { g.secrets.Add(value) }
+
+// Conceals implements browser.Judge.
+func (g *guard) Conceals(text string) bool { return g.redact(text) != text }
+
+// MayRead implements browser.Judge.
+func (g *guard) MayRead(address string) bool { return g.destinations().CheckPage(address) == nil }
+
+// checkPage says why the model may not open an address, and lists its host on the run.
+func (g *guard) checkPage(address string) error {
+	err := g.destinations().CheckPage(address)
+	if err == nil {
+		err = g.checkAddresses(address)
+	}
+	if err != nil {
+		g.list(store.Request{Method: "GET", URL: address, Outcome: store.OutcomeBlocked, Reason: err.Error()})
+	}
+	return err
+}
+
+func (g *guard) checkAddresses(address string) error {
+	d := g.destinations()
+	host, needed := d.NeedsLookup(address)
+	if !needed {
+		return nil
+	}
+	addresses, err := g.engine.addresses.lookup(host)
+	if err != nil {
+		return err
+	}
+	return d.CheckAddresses(address, addresses)
+}
+
+var requestKinds = map[browser.RequestKind]policy.Kind{
+	browser.Navigation: policy.Navigation, browser.Frame: policy.Frame, browser.Script: policy.Script,
+	browser.Beacon: policy.Beacon, browser.Asset: policy.Asset, browser.Socket: policy.Socket, browser.Message: policy.Message,
+}
+
+func policyRequest(r *browser.Request) policy.Request {
+	return policy.Request{Method: r.Method, URL: r.URL, ContentType: r.ContentType, Body: r.Body, Kind: requestKinds[r.Kind]}
+}
+
+// Stopped implements browser.Judge. The person's own ad blocker stops requests too; those are not listed.
+func (g *guard) Stopped(r browser.Request) {
+	if g.destinations().Reach(policyRequest(&r)) == policy.Blocked {
+		g.block(&r, "not an allowed host")
+	}
+}
+
+func (g *guard) block(r *browser.Request, why string) browser.Ruling {
+	g.list(store.Request{Method: r.Method, URL: r.URL, Outcome: store.OutcomeBlocked, Reason: why})
+	if r.Kind != browser.Asset && r.Kind != browser.Beacon {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.note("Blocked a request to %s: %s.", hostOf(r.URL), why)
+	}
+	return browser.Ruling{Verdict: browser.Block}
+}
+
+// Rule implements browser.Judge.
+func (g *guard) Rule(_ context.Context, r *browser.Request) browser.Ruling {
+	d, request := g.destinations(), policyRequest(r)
+	if r.Shared && !d.Strict {
+		return browser.Ruling{Verdict: browser.Pass}
+	}
+	reach := d.Reach(request)
+	if reach == policy.Blocked {
+		return g.block(r, "not an allowed host")
+	}
+	if err := g.checkAddresses(r.URL); err != nil {
+		return g.block(r, err.Error())
+	}
+	if reach == policy.Foreign || r.Probe {
+		return browser.Ruling{Verdict: browser.Pass}
+	}
+	return g.ruleOnWrite(r, policy.Parse(request), reach)
+}
+
+// list adds a request to the audit trail. Approved writes are always listed.
+func (g *guard) list(r store.Request) int64 {
+	if r.Outcome != store.OutcomeSent && g.listed.Add(1) > maxListedRequests {
+		return 0
+	}
+	r.RunID, r.Host, r.URL, r.Reason = g.runID, g.redact(hostOf(r.URL)), clip(g.redact(r.URL), 2000), g.redact(r.Reason)
+	id, err := g.engine.config.Store.AddRequest(context.Background(), r)
+	if err != nil {
+		g.engine.config.Logger.Warn("listing a request", "run", g.runID, "cause", err)
+	}
+	return id
+}
+
+// note must be called under the lock.
+func (g *guard) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); len(g.notes) < maxNotes && (!slices.Contains(g.notes, text) || strings.HasPrefix(text, "Sent")) {
+		g.notes = append(g.notes, text)
+	}
+}
+
+func (g *guard) takeNotes() []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	notes := g.notes
+	g.notes = nil
+	return notes
+}
+
+func hostOf(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(parsed.Host)
+}

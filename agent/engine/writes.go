@@ -1,0 +1,352 @@
+package engine
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+const (
+	maxHeld   = 50
+	maxTyped  = 200
+	maxShapes = 1000
+	// maxCovered bounds the requests that one approval lets out.
+	maxCovered = 50
+)
+
+// writes is the state of the write gate. The guard's lock guards it.
+type writes struct {
+	typed []string
+	// pressed is the name of the control last activated.
+	pressed              string
+	selfSent, markedRead map[string]bool
+	held                 []heldRequest
+	// denied keeps a page that retries from asking again, until the agent's next input.
+	denied map[string]bool
+	cover  *cover
+	grants []grant
+	// flights are approved writes that the server has not answered.
+	flights map[*flight]bool
+	// lostReply is an approved write whose answer will never come.
+	lostReply string
+	landed    chan struct{}
+}
+
+func newWrites() writes {
+	return writes{
+		selfSent: map[string]bool{}, markedRead: map[string]bool{}, denied: map[string]bool{},
+		flights: map[*flight]bool{}, landed: make(chan struct{}, 1),
+	}
+}
+
+type heldRequest struct {
+	*browser.Request
+	parsed policy.Parsed
+	ruling policy.Ruling
+}
+
+type flight struct{ name string }
+
+// grant lets out one request that a person saw.
+type grant struct {
+	approvalID string
+	digest     string
+	// shown, if set, also matches the same request made afresh.
+	shown string
+	until time.Time
+}
+
+// cover is what an approved action may send until it has settled.
+type cover struct {
+	approvalID string
+	class      policy.Class
+	// form is the form that the action submits, if any.
+	form *policy.Form
+	// wary is set when earlier input may have left a write waiting to ride along.
+	wary bool
+	// own is the shape of the action's own request, once seen.
+	own      string
+	answered bool
+	sent     map[string]bool
+	chains   map[string]bool
+}
+
+// admits says whether a write is the action's own, or follows up on it.
+func (c *cover) admits(r *browser.Request, p policy.Parsed, class policy.Class) bool {
+	switch {
+	case c.chains[r.Chain]:
+		return true
+	case !c.class.Covers(class), c.sent[p.Digest()], len(c.sent) >= maxCovered:
+		return false
+	case c.answered:
+		return true
+	case c.form != nil:
+		if !p.IsOf(*c.form) || len(c.sent) > 0 {
+			return false
+		}
+	case c.own != "":
+		return c.own == p.Shape()
+	case c.wary && class != c.class && r.Kind != browser.Navigation:
+		return false
+	}
+	c.own = p.Shape()
+	return true
+}
+
+func (g *guard) ruleOnWrite(r *browser.Request, p policy.Parsed, reach policy.Reach) browser.Ruling {
+	// What a page says it will send is judged again when it does. A socket's message is never seen again.
+	leaving := !r.Parked || r.Kind == browser.Message
+	plain := r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions
+
+	g.mu.Lock()
+	ruling := g.judge(r, p, reach)
+	approvalID, outcome := "", ""
+	switch {
+	case ruling.Action == policy.Pass:
+		if !plain && leaving {
+			outcome = store.OutcomePassed
+			if !r.AfterInput && len(g.selfSent) < maxShapes {
+				g.selfSent[p.Shape()] = true
+			}
+		}
+	case ruling.Action == policy.Drop:
+		outcome = store.OutcomeDropped
+	default:
+		if approvalID = g.approvalFor(r, p, ruling.Class, leaving); approvalID != "" {
+			break
+		}
+		if g.denied[p.Shape()] || len(g.held) >= maxHeld {
+			outcome, ruling.Reason = store.OutcomeDenied, "sent again after it was turned down, or one of too many"
+			break
+		}
+		g.held = append(g.held, heldRequest{r, p, ruling})
+		g.mu.Unlock()
+		return browser.Ruling{Verdict: browser.Hold}
+	}
+	g.mu.Unlock()
+
+	listing := store.Request{Method: r.Method, URL: r.URL, Outcome: outcome, Reason: ruling.Reason, ApprovalID: approvalID}
+	if approvalID != "" && leaving {
+		return g.letOut(r, p, listing)
+	}
+	if outcome != "" {
+		g.list(listing)
+	}
+	if outcome == store.OutcomeDropped || outcome == store.OutcomeDenied {
+		return browser.Ruling{Verdict: browser.Block}
+	}
+	return browser.Ruling{Verdict: browser.Pass}
+}
+
+// judge must be called under the lock.
+func (g *guard) judge(r *browser.Request, p policy.Parsed, reach policy.Reach) policy.Ruling {
+	if g.signsIn(r, p, reach) {
+		return policy.Ruling{Action: policy.Pass, Class: policy.Read, Reason: "a sign-in through a companion host"}
+	}
+	if r.Incomplete {
+		return policy.Ruling{Action: policy.Hold, Class: policy.Stricter(policy.Write, policy.JudgeRequest(p, policy.Traffic{AfterInput: true}).Class), Reason: "Chrome could not show what this request sends"}
+	}
+	return policy.JudgeRequest(p, policy.Traffic{
+		AfterInput: r.AfterInput || (r.Kind == browser.Navigation && r.Method == http.MethodGet),
+		Typed:      g.typed,
+		Pressed:    g.pressed,
+		SelfSent:   func(shape string) bool { return g.selfSent[shape] },
+		MarkedRead: func(shape string) bool { return g.markedRead[shape] },
+	})
+}
+
+// signsIn recognises the posts by which a site and its sign-in provider hand a session to each other.
+func (g *guard) signsIn(r *browser.Request, p policy.Parsed, reach policy.Reach) bool {
+	fromCompanion := g.destinations().Reach(policy.Request{Method: http.MethodGet, URL: r.PageURL, Kind: policy.Navigation}) == policy.Companion
+	return (reach == policy.Companion || fromCompanion) && slices.ContainsFunc(p.Fields, func(field policy.Field) bool {
+		return slices.Contains(signInFields, field.Name)
+	})
+}
+
+// signInFields are those of SAML, OpenID Connect, OAuth and WS-Federation.
+var signInFields = []string{"SAMLRequest", "SAMLResponse", "id_token", "code", "grant_type", "response_type", "wresult"}
+
+// approvalFor finds the approval that a write goes by, and uses it up if the write is leaving.
+func (g *guard) approvalFor(r *browser.Request, p policy.Parsed, class policy.Class, leaving bool) string {
+	c, id := g.cover, ""
+	digest, shown := p.Digest(), p.ShownDigest()
+	if i := slices.IndexFunc(g.grants, func(one grant) bool {
+		return (one.digest == digest || one.shown == shown) && time.Now().Before(one.until)
+	}); i >= 0 {
+		id = g.grants[i].approvalID
+		if leaving {
+			g.grants = slices.Delete(g.grants, i, i+1)
+		}
+	} else if c != nil && c.admits(r, p, class) {
+		id = c.approvalID
+	}
+	if c != nil && id != "" && leaving {
+		c.sent[digest] = true
+		if r.Chain != "" {
+			c.chains[r.Chain] = true
+		}
+	}
+	return id
+}
+
+// letOut lists an approved write and follows it to its answer. A write that cannot be listed stays in.
+func (g *guard) letOut(r *browser.Request, p policy.Parsed, listing store.Request) browser.Ruling {
+	listing.Outcome = store.OutcomeSent
+	id := g.list(listing)
+	if id == 0 {
+		return browser.Ruling{Verdict: browser.Block}
+	}
+	f := &flight{r.Method + " " + clip(p.Path, 200)}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if r.Kind == browser.Message {
+		g.note("Sent a message on the page's socket.")
+		return browser.Ruling{Verdict: browser.Pass}
+	}
+	g.flights[f] = true
+	c := g.cover
+	return browser.Ruling{Verdict: browser.Pass, Answered: func(status int) {
+		if err := g.engine.config.Store.SetRequestStatus(context.Background(), id, status); err != nil {
+			g.engine.config.Logger.Warn("storing an answer", "run", g.runID, "cause", err)
+		}
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if status != 0 {
+			g.note("Sent %s: the server answered %d.", f.name, status)
+		} else if g.flights[f] {
+			g.lostReply = f.name
+		}
+		if delete(g.flights, f); c != nil && status != 0 {
+			c.answered = true
+		}
+		select {
+		case g.landed <- struct{}{}:
+		default:
+		}
+	}}
+}
+
+func (g *guard) beginCover(c *cover, grants ...grant) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	c.sent, c.chains = map[string]bool{}, map[string]bool{}
+	g.cover, g.grants = c, append(g.grants, grants...)
+}
+
+// endCover reports whether a cover was open whose outcome is not known.
+func (g *guard) endCover() (unanswered bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	c := g.cover
+	g.cover = nil
+	g.grants = slices.DeleteFunc(g.grants, func(one grant) bool { return one.shown == "" })
+	return c != nil && (!c.answered || len(g.flights) > 0 || g.lostReply != "")
+}
+
+// coverUsed reports whether the open cover has let anything out.
+func (g *guard) coverUsed() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.cover != nil && len(g.cover.sent) > 0
+}
+
+// awaitAnswers waits for the server's answers to approved writes. It names a write whose answer was lost.
+func (g *guard) awaitAnswers(ctx context.Context, limit time.Duration) (lost string, waited bool, err error) {
+	giveUp := time.NewTimer(limit)
+	defer giveUp.Stop()
+	for late := false; ; waited = true {
+		g.mu.Lock()
+		for f := range g.flights {
+			if late {
+				g.lostReply = f.name
+				delete(g.flights, f)
+			}
+		}
+		if len(g.flights) == 0 {
+			lost, g.lostReply = g.lostReply, ""
+			g.mu.Unlock()
+			return lost, waited, nil
+		}
+		g.mu.Unlock()
+		select {
+		case <-g.landed:
+		case <-giveUp.C:
+			late = true
+		case <-ctx.Done():
+			return "", waited, ctx.Err()
+		}
+	}
+}
+
+// redoGrant returns the approval of a request that the agent may make afresh, if there is one.
+func (g *guard) redoGrant() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.grants = slices.DeleteFunc(g.grants, func(one grant) bool { return time.Now().After(one.until) })
+	if len(g.grants) == 0 {
+		return ""
+	}
+	return g.grants[0].approvalID
+}
+
+// noteInput records what the agent put into the page, which no request of the page's own may carry.
+func (g *guard) noteInput(pressed string, values ...string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	clear(g.denied)
+	g.pressed = pressed
+	for _, value := range values {
+		if value != "" && !slices.Contains(g.typed, value) {
+			g.typed = append(g.typed[max(0, len(g.typed)-maxTyped+1):], value)
+		}
+	}
+}
+
+func (g *guard) markRead(shape string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.markedRead[shape] = true
+}
+
+func (g *guard) takeHeld() []heldRequest {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	held := g.held
+	g.held = nil
+	return held
+}
+
+// deny fails held requests in their page.
+func (g *guard) deny(held []heldRequest, approvalID, why string) {
+	g.mu.Lock()
+	for _, h := range held {
+		g.denied[h.parsed.Shape()] = true
+	}
+	g.mu.Unlock()
+	for _, h := range held {
+		h.Reject()
+		g.list(store.Request{Method: h.Method, URL: h.URL, Outcome: store.OutcomeDenied, Reason: why, ApprovalID: approvalID})
+	}
+}
+
+// withdraw closes the gate on all that waits or was granted.
+func (g *guard) withdraw(why string) {
+	g.deny(g.takeHeld(), "", why)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.grants = nil
+	if g.cover != nil {
+		g.cover.class = policy.Read
+	}
+}
+
+func (g *guard) holding() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.held) > 0
+}

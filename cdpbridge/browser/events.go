@@ -1,0 +1,271 @@
+package browser
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+)
+
+var errDisconnected = fmt.Errorf("%w: the browser disconnected", ErrLost)
+
+// ErrForeignFrame is the ErrLost that can pass by itself.
+var ErrForeignFrame = fmt.Errorf("%w: another extension put a frame into the page, such as a password manager's menu; close it and resume", ErrLost)
+
+var detachReasons = map[string]string{
+	"canceled_by_user": "the person cancelled Chrome's debugging bar",
+	"tab_closed":       "it was closed",
+	"left_group":       "it was dragged out of the run's group",
+	"stopped":          "the person stopped all runs",
+}
+
+// listen handles the group's events in order. It never waits for the browser.
+func (w *Window) listen() {
+	for {
+		event, err := w.group.Next(w.life)
+		if err != nil {
+			break
+		}
+		w.update(func() {
+			id := event.Tab
+			if event.Kind == cdpbridge.EventPopup {
+				id = event.Opener
+			}
+			if i := slices.IndexFunc(w.tabs, func(t *tab) bool { return t.id == id }); i >= 0 {
+				w.tabs[i].handle(event)
+			} else if event.Kind == cdpbridge.EventPopup {
+				w.workers.Go(func() { _ = w.group.CloseTab(w.life, event.Tab) })
+			}
+		})
+	}
+	w.update(func() {
+		w.lost = errDisconnected
+		for _, t := range w.tabs {
+			t.lose(w.lost)
+		}
+		for id := range w.answers {
+			w.answered(id, 0)
+		}
+	})
+}
+
+func (t *tab) handle(event cdpbridge.Event) {
+	w := t.w
+	switch event.Kind {
+	case cdpbridge.EventPopup:
+		t.expect(waitPopup, navigationLimit)
+		w.workers.Go(func() { w.adoptPopup(event, t) })
+	case cdpbridge.EventDetached:
+		switch {
+		case event.Reason == "tab_closed" && t != w.tabs[0]:
+			w.forget(t)
+			w.notice("A tab closed.")
+		case event.Reason == "foreign_frame":
+			t.lose(ErrForeignFrame)
+		default:
+			t.lose(fmt.Errorf("%w: %s", ErrLost, detachReasons[event.Reason]))
+		}
+	default:
+		if handler := handlers[event.Method]; handler != nil {
+			handler(t, event)
+		}
+	}
+}
+
+// on decodes an event for its handler. Handlers run under the window's lock.
+func on[E any](handler func(t *tab, session string, event *E)) func(*tab, cdpbridge.Event) {
+	return func(t *tab, raw cdpbridge.Event) {
+		var event E
+		if cdpbridge.Decode(raw.Params, &event) == nil {
+			handler(t, raw.Session, &event)
+		}
+	}
+}
+
+var handlers map[string]func(*tab, cdpbridge.Event)
+
+func init() {
+	handlers = map[string]func(*tab, cdpbridge.Event){
+		"Fetch.requestPaused":       on((*tab).requestPaused),
+		"Runtime.bindingCalled":     on((*tab).requestParked),
+		"Network.requestWillBeSent": on((*tab).requestStarted),
+		"Network.loadingFinished":   on((*tab).requestEnded),
+		"Network.loadingFailed":     on((*tab).requestEnded),
+		"Network.responseReceived":  on((*tab).responseReceived),
+		"Network.webSocketCreated":  on((*tab).socketCreated),
+		"Target.attachedToTarget":   on((*tab).targetAttached),
+		"Page.downloadWillBegin":    on((*tab).downloadBegan),
+		"Page.frameNavigated":       on((*tab).frameNavigated),
+
+		"Runtime.executionContextCreated": on((*tab).worldCreated),
+		"Runtime.executionContextDestroyed": on(func(t *tab, _ string, e *runtime.EventExecutionContextDestroyed) {
+			t.dropWorlds(func(wd *world) bool { return wd.unique == e.ExecutionContextUniqueID })
+		}),
+		"Runtime.executionContextsCleared": on(func(t *tab, session string, _ *struct{}) {
+			t.dropWorlds(func(wd *world) bool { return wd.sessionID == session })
+		}),
+		"Target.detachedFromTarget": on(func(t *tab, _ string, e *target.EventDetachedFromTarget) {
+			delete(t.workers, string(e.SessionID))
+			t.dropWorlds(func(wd *world) bool { return wd.sessionID == string(e.SessionID) })
+		}),
+		"Inspector.targetCrashed": on(func(t *tab, session string, _ *struct{}) {
+			if session == "" {
+				t.lose(fmt.Errorf("%w: the page crashed", ErrLost))
+			}
+		}),
+
+		"Page.frameAttached": on(func(t *tab, _ string, e *page.EventFrameAttached) {
+			t.frame(e.FrameID).parent = e.ParentFrameID
+		}),
+		"Page.frameDetached": on(func(t *tab, _ string, e *page.EventFrameDetached) {
+			if e.Reason != "swap" {
+				t.dropFrame(e.FrameID)
+			}
+		}),
+		"Page.navigatedWithinDocument": on(func(t *tab, _ string, e *page.EventNavigatedWithinDocument) {
+			t.frame(e.FrameID).url = e.URL
+			delete(t.waits, waitRequested)
+		}),
+		"Page.frameRequestedNavigation": on(func(t *tab, _ string, e *page.EventFrameRequestedNavigation) {
+			if e.Disposition == "currentTab" {
+				t.expect(waitRequested, 500*time.Millisecond)
+			}
+		}),
+		"Page.frameStartedLoading": on(func(t *tab, _ string, e *page.EventFrameStartedLoading) {
+			t.loading(e.FrameID)
+		}),
+		"Page.frameStartedNavigating": on(func(t *tab, _ string, e *page.EventFrameStartedNavigating) {
+			if e.NavigationType != "sameDocument" && e.NavigationType != "historySameDocument" {
+				t.loading(e.FrameID)
+			}
+		}),
+		"Page.frameStoppedLoading": on(func(t *tab, _ string, e *page.EventFrameStoppedLoading) {
+			delete(t.waits, string(e.FrameID))
+		}),
+		"Page.domContentEventFired": on(func(t *tab, session string, _ *struct{}) {
+			// One image that never arrives must not hold up a page that is ready.
+			if session == "" && t.top != nil && !t.waits[string(t.top.id)].IsZero() {
+				t.expect(string(t.top.id), assetGrace)
+			}
+		}),
+		"Page.windowOpen": on(func(t *tab, _ string, _ *struct{}) { t.expect(waitPopup, assetGrace) }),
+
+		"Page.javascriptDialogOpening": on(func(t *tab, _ string, e *page.EventJavascriptDialogOpening) {
+			t.dialog = &Dialog{Type: string(e.Type), frame: t.frames[e.FrameID]}
+			if t.readable(t.dialog.frame) {
+				t.dialog.Message = e.Message
+			}
+			t.interrupt(ErrDialog)
+		}),
+		"Page.javascriptDialogClosed": on(func(t *tab, _ string, _ *struct{}) {
+			if t.dialog = nil; t.lost == nil {
+				t.interrupt(ErrDialog)
+				t.usable, t.interrupt = context.WithCancelCause(t.w.life)
+			}
+		}),
+		"Page.fileChooserOpened": on(func(t *tab, _ string, e *page.EventFileChooserOpened) { t.chooser = e }),
+		"Input.dragIntercepted": on(func(t *tab, _ string, e *map[string]any) {
+			t.dragged, _ = json.Marshal((*e)["data"])
+		}),
+		"Page.screencastFrame": on(func(t *tab, _ string, e *struct {
+			SessionID int64 `json:"sessionId"`
+		}) {
+			send(t.session, page.ScreencastFrameAck, page.ScreencastFrameAckParams{SessionID: e.SessionID})
+		}),
+	}
+}
+
+func (t *tab) loading(id cdp.FrameID) {
+	delete(t.waits, waitRequested)
+	if f := t.frames[id]; f != nil && (f == t.top || f == t.acting) {
+		t.expect(string(id), navigationLimit)
+	} else if t.acting != nil {
+		t.expect(string(id), assetGrace)
+	}
+}
+
+func (t *tab) frameNavigated(_ string, e *page.EventFrameNavigated) {
+	t.dropChildren(e.Frame.ID)
+	t.navigated(e.Frame)
+	if t.top == t.frames[e.Frame.ID] {
+		t.inputSeen, t.chooser = false, nil
+		clear(t.addresses)
+		for key := range t.waits {
+			if key != waitPopup && key[0] != '!' {
+				delete(t.waits, key)
+			}
+		}
+		if e.Type != "BackForwardCacheRestore" {
+			t.expect(string(e.Frame.ID), t.w.options.Deadline)
+		}
+	}
+}
+
+func (t *tab) worldCreated(session string, e *runtime.EventExecutionContextCreated) {
+	var aux struct {
+		IsDefault bool        `json:"isDefault"`
+		FrameID   cdp.FrameID `json:"frameId"`
+	}
+	if cdpbridge.Decode(e.Context.AuxData, &aux) != nil || aux.FrameID == "" {
+		return
+	}
+	t.w.worldCount++
+	f := t.frame(aux.FrameID)
+	wd := &world{
+		tab: t, frame: f, session: t.w.group.Session(t.id, session), sessionID: session,
+		id: e.Context.ID, unique: e.Context.UniqueID, origin: e.Context.Origin, number: t.w.worldCount,
+	}
+	if aux.IsDefault {
+		f.page = wd
+	} else if e.Context.Name == worldName {
+		f.world = wd
+	}
+}
+
+// targetAttached guards a cross-site frame or a worker, which waits until that is done.
+func (t *tab) targetAttached(_ string, e *target.EventAttachedToTarget) {
+	w, info := t.w, e.TargetInfo
+	s := w.group.Session(t.id, string(e.SessionID))
+	switch info.Type {
+	case "iframe":
+		if info.ParentFrameID != "" {
+			t.frame(cdp.FrameID(info.TargetID)).parent = info.ParentFrameID
+		}
+		// On failure the frame stays paused, which is the closed state.
+		w.workers.Go(func() { _ = t.equipFrame(s) })
+	case "service_worker":
+		t.workers[string(e.SessionID)] = info.URL
+		gated := gateRequests(s)
+		w.workers.Go(func() {
+			if gated.Wait(w.life, nil) == nil {
+				s.Start(runtime.RunIfWaitingForDebugger.Method, nil)
+			}
+		})
+	default:
+		// A dedicated worker's requests pass its page's gate.
+		s.Start(network.Enable.Method, nil)
+		send(s, target.SetAutoAttach, autoAttach)
+		s.Start(runtime.RunIfWaitingForDebugger.Method, nil)
+	}
+}
+
+func (t *tab) equipFrame(s *cdpbridge.Session) error {
+	for {
+		err := t.equip(t.w.life, s)
+		if err != ErrDialog { //nolint:errorlint // wait returns the cause itself.
+			return err
+		}
+		if err := t.awaitDialogClosed(t.w.life); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/chromedp/cdproto/page"
+)
+
+const (
+	maxDownloadBytes = 1 << 30
+	downloadLimit    = 10 * time.Minute
+)
+
+// File is an upload's content.
+type File struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	Data []byte `json:"data"`
+}
+
+// ChooserOpen reports whether the page has asked for a file.
+func (w *Window) ChooserOpen() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.current != nil && w.current.chooser != nil
+}
+
+// Upload gives files to a file input or, with no target, to the chooser that a click opened.
+func (w *Window) Upload(ctx context.Context, target *Target, files []File, commit Commit) (Effect, error) {
+	t, err := w.active()
+	if err != nil {
+		return Effect{}, err
+	}
+	var chooser *page.EventFileChooserOpened
+	w.update(func() { chooser = t.chooser })
+	if target == nil {
+		if chooser == nil {
+			return Effect{}, refuse(Unfit, "the page has not asked for a file; give the file input as target")
+		}
+		wd, err := t.frameWorld(ctx, chooser.FrameID)
+		if err == nil {
+			err = wd.handNode(ctx, "rememberChooser", nil, chooser.BackendNodeID)
+		}
+		if err != nil {
+			return Effect{}, err
+		}
+		target = &Target{world: wd}
+	}
+	if err := commit(); err != nil {
+		return Effect{}, err
+	}
+	return t.perform(ctx, target.world.frame, shortTimer, func() error {
+		w.update(func() { t.inputSeen, t.chooser = true, nil })
+		return target.world.call(ctx, "attachFiles", object{"ref": target.Ref, "files": files}, nil)
+	})
+}
+
+// downloadEvent is Page.downloadWillBegin, which cdproto leaves out. Its successor is closed to extensions.
+type downloadEvent struct {
+	GUID              string `json:"guid"`
+	URL               string `json:"url"`
+	SuggestedFilename string `json:"suggestedFilename"`
+}
+
+// downloadBegan claims the run's own download, and no other.
+func (t *tab) downloadBegan(_ string, e *downloadEvent) {
+	w, key := t.w, "!"+e.GUID
+	since := time.Now().Add(-navigationLimit)
+	delete(t.waits, waitRequested)
+	t.expect(key, navigationLimit)
+	w.workers.Go(func() {
+		ctx, cancel := context.WithTimeout(w.life, downloadLimit)
+		defer cancel()
+		name, size := "", int64(0)
+		path, err := w.group.ClaimDownload(ctx, e.URL, since)
+		if err == nil {
+			name, size, err = moveInto(w.options.DownloadDir, path, e.SuggestedFilename)
+		}
+		w.update(func() {
+			delete(t.waits, key)
+			if err != nil {
+				w.notice("A download failed: %v.", err)
+			} else {
+				w.notice("Downloaded %q (%d bytes) to the run's folder.", name, size)
+			}
+		})
+	})
+}
+
+// safeName keeps a page's choice of name from leaving the folder or hiding its type.
+func safeName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) || strings.ContainsRune(`/\:*?"<>|`, r) {
+			return '_'
+		}
+		return r
+	}, name)
+	if runes := []rune(name); len(runes) > 60 {
+		name = string(runes[:40]) + string(runes[len(runes)-20:])
+	}
+	if name = strings.Trim(name, ". "); name == "" {
+		return "download"
+	}
+	return name
+}
+
+// moveInto moves a file into dir under a free name. It copies, since dir may be on another disk.
+func moveInto(dir, path, wanted string) (name string, size int64, err error) {
+	source, err := os.Open(path)
+	if err != nil {
+		return "", 0, err
+	}
+	defer os.Remove(path)
+	defer source.Close()
+	if info, err := source.Stat(); err != nil || info.Size() > maxDownloadBytes {
+		return "", 0, errors.Join(err, errors.New("the file is over the limit of 1 GiB"))
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", 0, err
+	}
+	wanted = safeName(wanted)
+	extension := filepath.Ext(wanted)
+	name = wanted
+	for n := 2; ; n++ {
+		file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, os.ErrExist) {
+			name = fmt.Sprintf("%s (%d)%s", strings.TrimSuffix(wanted, extension), n, extension)
+			continue
+		}
+		if err != nil {
+			return "", 0, err
+		}
+		size, err = io.Copy(file, source)
+		return name, size, errors.Join(err, file.Close())
+	}
+}

@@ -1,0 +1,245 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chromedp/cdproto/input"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+)
+
+// Key is a key with its modifiers.
+type Key struct {
+	name, code, text string
+	number           int64
+	modifiers        int64
+}
+
+const (
+	alt = 1 << iota
+	control
+	meta
+	shift
+)
+
+var namedKeys = []Key{
+	{name: "Enter", number: 13, text: "\r"}, {name: "Tab", number: 9}, {name: "Escape", number: 27},
+	{name: "Backspace", number: 8}, {name: "Delete", number: 46},
+	{name: "ArrowLeft", number: 37}, {name: "ArrowUp", number: 38}, {name: "ArrowRight", number: 39}, {name: "ArrowDown", number: 40},
+	{name: "PageUp", number: 33}, {name: "PageDown", number: 34}, {name: "End", number: 35}, {name: "Home", number: 36},
+}
+
+var keyAliases = map[string]string{
+	"return": "Enter", "esc": "Escape", "del": "Delete", "space": " ",
+	"left": "ArrowLeft", "up": "ArrowUp", "right": "ArrowRight", "down": "ArrowDown",
+}
+
+var modifierNames = map[string]int64{
+	"alt": alt, "control": control, "ctrl": control, "controlormeta": control, "meta": meta, "cmd": meta, "shift": shift,
+}
+
+// ParseKey reads a key such as Enter, a or Control+a.
+func ParseKey(text string) (Key, error) {
+	name, modifiers := text, int64(0)
+	for {
+		first, rest, _ := strings.Cut(name, "+")
+		modifier, ok := modifierNames[strings.ToLower(first)]
+		if !ok || rest == "" {
+			break
+		}
+		name, modifiers = rest, modifiers|modifier
+	}
+	if alias, ok := keyAliases[strings.ToLower(name)]; ok {
+		name = alias
+	}
+	var key Key
+	if i := slices.IndexFunc(namedKeys, func(k Key) bool { return strings.EqualFold(k.name, name) }); i >= 0 {
+		key = namedKeys[i]
+		key.code = key.name
+	} else if r, size := utf8.DecodeRuneInString(name); size > 0 && size == len(name) && unicode.IsPrint(r) {
+		key = characterKey(r)
+	} else {
+		return key, fmt.Errorf("unknown key %.40q; use a character, or a name such as Enter, Tab, Escape or ArrowDown", text)
+	}
+	if key.modifiers = modifiers; modifiers&^shift != 0 {
+		key.text = ""
+		if strings.EqualFold(key.name, "v") {
+			return key, fmt.Errorf("%s would paste the person's clipboard; type the text instead", text)
+		}
+	}
+	return key, nil
+}
+
+func characterKey(r rune) Key {
+	key := Key{name: string(r), text: string(r)}
+	switch upper := unicode.ToUpper(r); {
+	case r == ' ':
+		key.code, key.number = "Space", ' '
+	case 'A' <= upper && upper <= 'Z':
+		key.code, key.number = "Key"+string(upper), int64(upper)
+	case '0' <= r && r <= '9':
+		key.code, key.number = "Digit"+string(r), int64(r)
+	}
+	return key
+}
+
+// IsEnter reports whether the key may submit a form.
+func (k Key) IsEnter() bool { return k.name == "Enter" }
+
+// IsSpace reports whether the key may press a button.
+func (k Key) IsSpace() bool { return k.name == " " }
+
+// Moves reports whether the key only moves the focus or the view.
+func (k Key) Moves() bool { return k.name == "Tab" || k.name == "Escape" }
+
+func (t *tab) keystroke(key Key) []*cdpbridge.Pending {
+	down := input.DispatchKeyEventParams{Type: "rawKeyDown", Key: key.name, Code: key.code, WindowsVirtualKeyCode: key.number, Modifiers: key.modifiers}
+	up := down
+	up.Type = "keyUp"
+	if key.text != "" {
+		down.Type, down.Text = "keyDown", key.text
+	}
+	// On macOS this shortcut belongs to the menu bar, which CDP input does not reach.
+	if key.code == "KeyA" && key.modifiers&(control|meta) != 0 {
+		down.Commands = []string{"selectAll"}
+	}
+	return []*cdpbridge.Pending{send(t.session, input.DispatchKeyEvent, down), send(t.session, input.DispatchKeyEvent, up)}
+}
+
+// keys focuses a target and sends it keyboard input, which the page stops if the focus has moved.
+func (target *Target) keys(ctx context.Context, selectAll bool, dispatch func() []*cdpbridge.Pending) (string, error) {
+	if err := target.world.call(ctx, "focus", object{"ref": target.Ref, "selectAll": selectAll}, nil); err != nil {
+		return "", err
+	}
+	outcome, err := target.guarded(ctx, true, nil, dispatch)
+	if err == nil && outcome == "missed" {
+		err = refuse(Unfit, "the page moved the focus away from e%d, so the keys were stopped", target.Ref)
+	}
+	return outcome, err
+}
+
+// Press presses a key on a target.
+func (w *Window) Press(ctx context.Context, target *Target, key Key, commit Commit) (Effect, error) {
+	t := target.world.tab
+	if err := commit(); err != nil {
+		return Effect{}, err
+	}
+	var outcome string
+	effect, err := t.perform(ctx, target.world.frame, shortTimer, func() (err error) {
+		outcome, err = target.keys(ctx, false, func() []*cdpbridge.Pending { return t.keystroke(key) })
+		return err
+	})
+	effect.Unseen = outcome == ""
+	return effect, err
+}
+
+// maxSlowText bounds typing key by key.
+const maxSlowText = 200
+
+// Type replaces what a field holds, and reads it back.
+func (w *Window) Type(ctx context.Context, target *Target, text string, slowly bool, commit Commit) (Effect, error) {
+	wd, t := target.world, target.world.tab
+	ask := object{"ref": target.Ref, "text": text}
+	var how string
+	checked := wd.startCall("checkText", ask)
+	if _, err := wd.finish(ctx, checked, &how); err != nil {
+		return Effect{}, err
+	}
+	if _, _, err := target.aim(ctx, object{"field": true}); err != nil {
+		return Effect{}, err
+	}
+	if err := commit(); err != nil {
+		return Effect{}, err
+	}
+	short := utf8.RuneCountInString(text) <= maxSlowText
+	var value *string
+	effect, err := t.perform(ctx, wd.frame, debounce, func() error {
+		if how == "value" {
+			w.update(func() { t.inputSeen = true })
+			return wd.call(ctx, "setValue", ask, nil)
+		}
+		_, err := target.keys(ctx, true, func() []*cdpbridge.Pending { return t.typing(text, slowly && short) })
+		if err != nil || slowly || !short || wd.call(ctx, "readBack", nil, &value) != nil || value == nil || sameCharacters(*value, text) {
+			return err
+		}
+		// A masked field may follow keys only.
+		if err := wd.call(ctx, "focus", object{"ref": 0, "selectAll": true}, nil); err != nil {
+			return err
+		}
+		return t.waitAll(ctx, append(t.typing("", true), t.typing(text, true)...)...)
+	})
+	return wd.withValue(ctx, effect), err
+}
+
+// sameCharacters ignores the punctuation and case that a mask adds.
+func sameCharacters(a, b string) bool {
+	bare := func(text string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return unicode.ToLower(r)
+			}
+			return -1
+		}, text)
+	}
+	return bare(a) == bare(b)
+}
+
+func (wd *world) withValue(ctx context.Context, effect Effect) Effect {
+	// A field that has gone, with its page perhaps, has no value to report.
+	_ = wd.call(ctx, "readBack", nil, &effect.Value)
+	return effect
+}
+
+// typing inserts text at once but for its last character, whose key events wake suggestion lists.
+// A line break is never a key, since Enter may submit.
+func (t *tab) typing(text string, keyByKey bool) []*cdpbridge.Pending {
+	if text == "" {
+		return t.keystroke(Key{name: "Backspace", code: "Backspace", number: 8})
+	}
+	var pendings []*cdpbridge.Pending
+	start := 0
+	insert := func(end int) {
+		if start < end {
+			pendings = append(pendings, send(t.session, input.InsertText, input.InsertTextParams{Text: text[start:end]}))
+		}
+	}
+	for i, r := range text {
+		if ' ' <= r && r < unicode.MaxASCII && (keyByKey || i == len(text)-1) {
+			insert(i)
+			pendings, start = append(pendings, t.keystroke(characterKey(r))...), i+1
+		}
+	}
+	insert(len(text))
+	return pendings
+}
+
+// Choose sets a native select.
+func (w *Window) Choose(ctx context.Context, target *Target, values []string, commit Commit) (Effect, error) {
+	wd, t := target.world, target.world.tab
+	if _, _, err := target.aim(ctx, object{"field": true}); err != nil {
+		return Effect{}, err
+	}
+	// Options may mount late.
+	for attempt := 0; ; attempt++ {
+		err := wd.call(ctx, "choose", object{"ref": target.Ref, "values": values, "dry": true}, nil)
+		if err == nil {
+			break
+		}
+		if attempt == 4 || w.AwaitChange(ctx, target, patience) != nil {
+			return Effect{}, err
+		}
+	}
+	if err := commit(); err != nil {
+		return Effect{}, err
+	}
+	effect, err := t.perform(ctx, wd.frame, debounce, func() error {
+		w.update(func() { t.inputSeen = true })
+		return wd.call(ctx, "choose", object{"ref": target.Ref, "values": values}, nil)
+	})
+	return wd.withValue(ctx, effect), err
+}

@@ -1,0 +1,280 @@
+package browser
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+)
+
+// patience is how long a target may take to become visible, enabled and still.
+const patience = 2 * time.Second
+
+// Commit is called once a gesture's target is ready, and before any input is
+// sent. An error from it ends the gesture with nothing dispatched.
+type Commit func() error
+
+// Click says how to click. The zero value is one left click.
+type Click struct {
+	Double, Right bool
+}
+
+// aim returns where in the tab to hit a target, and the worlds above it that the input must pass by.
+func (target *Target) aim(ctx context.Context, how object) (Point, []*world, error) {
+	how["ref"], how["patience"] = target.Ref, patience.Milliseconds()
+	if target.Offset != nil {
+		how["offset"] = target.Offset
+	}
+	var point Point
+	if err := target.world.call(ctx, "aim", how, &point); err != nil {
+		return point, nil, err
+	}
+	var above []*world
+	for wd := target.world; ; {
+		parent, err := wd.parent(ctx)
+		if parent == nil || err != nil {
+			return point, above, err
+		}
+		if err := parent.call(ctx, "liftPoint", object{"frame": wd.frame.id, "x": point.X, "y": point.Y}, &point); err != nil {
+			return point, nil, err
+		}
+		wd, above = parent, append(above, parent)
+	}
+}
+
+// Reach checks that a target could be clicked now, and scrolls it into view.
+func (w *Window) Reach(ctx context.Context, target *Target) error {
+	_, _, err := target.aim(ctx, object{"field": true})
+	return err
+}
+
+// mouse is declared here since cdproto omits a coordinate of zero.
+func (t *tab) mouse(kind string, at Point, button string, buttons, count int) *cdpbridge.Pending {
+	return t.session.Start(input.DispatchMouseEvent.Method, object{"type": kind, "x": at.X, "y": at.Y, "button": button, "buttons": buttons, "clickCount": count})
+}
+
+// guarded sends input while the page stops any of it that would miss the target.
+// It returns "hit", "missed", or "" if the page saw nothing.
+func (target *Target) guarded(ctx context.Context, keys bool, above []*world, dispatch func() []*cdpbridge.Pending) (string, error) {
+	t := target.world.tab
+	worlds := append([]*world{target.world}, above...)
+	// Also on failure: a page left armed would swallow the person's own input.
+	disarm := func() (pendings []*cdpbridge.Pending) {
+		for _, wd := range worlds {
+			pendings = append(pendings, wd.startCall("disarm", nil))
+		}
+		return pendings
+	}
+	for i, wd := range worlds {
+		ask := object{"ref": 0, "keys": keys}
+		if i == 0 {
+			ask["ref"] = target.Ref
+		}
+		if err := wd.call(ctx, "arm", ask, nil); err != nil {
+			disarm()
+			return "missed", err
+		}
+	}
+	t.w.update(func() { t.inputSeen = true })
+	err := t.waitAll(ctx, dispatch()...)
+	pendings := disarm()
+	if err != nil {
+		return "hit", err
+	}
+	for i, wd := range worlds {
+		// While a navigation is under way the page does not answer, and its start proves the hit.
+		limited, cancel := t.untilLoading(ctx)
+		var outcome string
+		_, err := wd.finish(limited, pendings[i], &outcome)
+		cancel()
+		if err != nil {
+			return "hit", ctx.Err()
+		}
+		if outcome != "" {
+			return outcome, nil
+		}
+	}
+	return "", nil
+}
+
+// untilLoading ends when the top frame starts to load.
+func (t *tab) untilLoading(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	giveUp := time.Now().Add(navigationLimit)
+	t.w.mu.Lock()
+	activity := t.activity
+	t.w.mu.Unlock()
+	go func() {
+		defer cancel()
+		_ = t.w.await(ctx, func() time.Time {
+			if t.activity != activity && t.top != nil && time.Until(t.waits[string(t.top.id)]) > navigationLimit/2 {
+				return time.Time{}
+			}
+			return giveUp
+		})
+	}()
+	return ctx, cancel
+}
+
+// Click clicks a target with trusted input. Input that the page stopped for
+// missing is aimed again; input that may have landed never is.
+func (w *Window) Click(ctx context.Context, target *Target, how Click, commit Commit) (Effect, error) {
+	t := target.world.tab
+	button, buttons := "left", 1
+	if how.Right {
+		button, buttons = "right", 2
+	}
+	at, above, err := target.approach(ctx, false)
+	if err == nil {
+		err = commit()
+	}
+	if err != nil {
+		return Effect{}, err
+	}
+	var outcome string
+	effect, err := t.perform(ctx, target.world.frame, shortTimer, func() error {
+		for attempt := 0; ; attempt++ {
+			outcome, err = target.guarded(ctx, false, above, func() []*cdpbridge.Pending {
+				pendings := []*cdpbridge.Pending{t.mouse("mouseMoved", at, "none", 0, 0)}
+				for count := 1; count == 1 || (count == 2 && how.Double); count++ {
+					pendings = append(pendings, t.mouse("mousePressed", at, button, buttons, count), t.mouse("mouseReleased", at, button, 0, count))
+				}
+				return pendings
+			})
+			if err != nil || outcome != "missed" {
+				return err
+			}
+			if attempt == 2 {
+				return refuse(Covered, "e%d kept moving from under the pointer, and was not clicked", target.Ref)
+			}
+			if at, above, err = target.approach(ctx, true); err != nil {
+				return err
+			}
+		}
+	})
+	effect.Unseen = outcome == ""
+	return effect, err
+}
+
+// approach aims at a target. Chrome routes input to frames by what it last
+// drew, so in a frame the pointer must be seen to arrive before it is pressed.
+func (target *Target) approach(ctx context.Context, careful bool) (Point, []*world, error) {
+	t := target.world.tab
+	for attempt := 0; ; attempt++ {
+		at, above, err := target.aim(ctx, object{"careful": careful || attempt > 0})
+		if err != nil || len(above) == 0 {
+			return at, above, err
+		}
+		var arrived bool
+		if err := t.wait(ctx, t.mouse("mouseMoved", at, "none", 0, 0), nil); err != nil {
+			return at, nil, err
+		}
+		if err := target.world.call(ctx, "hovers", object{"ref": target.Ref}, &arrived); err != nil || arrived {
+			return at, above, err
+		}
+		if attempt == 10 {
+			return at, nil, refuse(Covered, "the pointer does not reach e%d in its frame", target.Ref)
+		}
+	}
+}
+
+// Hover moves the pointer over a target.
+func (w *Window) Hover(ctx context.Context, target *Target, commit Commit) (Effect, error) {
+	t := target.world.tab
+	at, _, err := target.aim(ctx, object{"passive": true})
+	if err == nil {
+		err = commit()
+	}
+	if err != nil {
+		return Effect{}, err
+	}
+	return t.perform(ctx, target.world.frame, shortTimer, func() error {
+		w.update(func() { t.inputSeen = true })
+		return t.wait(ctx, t.mouse("mouseMoved", at, "none", 0, 0), nil)
+	})
+}
+
+// Drag presses on one target and releases on another, for pointer and HTML drags alike.
+func (w *Window) Drag(ctx context.Context, from, to *Target, commit Commit) (Effect, error) {
+	t := from.world.tab
+	// The end is found first, since the dragged element will lie over it.
+	end, _, err := to.aim(ctx, object{"passive": true})
+	if err != nil {
+		return Effect{}, err
+	}
+	start, above, err := from.approach(ctx, false)
+	if err != nil {
+		return Effect{}, err
+	}
+	if again, _, err := to.aim(ctx, object{"passive": true}); err != nil || again != end {
+		if start, above, err = from.approach(ctx, false); err != nil {
+			return Effect{}, err
+		}
+		if end, _, err = to.aim(ctx, object{"passive": true, "stay": true}); err != nil {
+			return Effect{}, refuse(Invisible, "both ends of a drag must fit in the viewport: %v", err)
+		}
+	}
+	if err := commit(); err != nil {
+		return Effect{}, err
+	}
+	return t.perform(ctx, from.world.frame, shortTimer, func() error {
+		w.update(func() { t.dragged = nil })
+		send(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
+		defer send(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{})
+		outcome, err := from.guarded(ctx, false, above, func() []*cdpbridge.Pending {
+			return []*cdpbridge.Pending{t.mouse("mouseMoved", start, "none", 0, 0), t.mouse("mousePressed", start, "left", 1, 1)}
+		})
+		if err == nil && outcome == "missed" {
+			end, err = start, refuse(Covered, "e%d moved from under the pointer, and was not dragged", from.Ref)
+		}
+		if err == nil {
+			err = t.carry(ctx, start, end)
+		}
+		return errors.Join(err, t.wait(ctx, t.mouse("mouseReleased", end, "left", 0, 1), nil))
+	})
+}
+
+func (t *tab) carry(ctx context.Context, start, end Point) error {
+	const steps = 8
+	var data json.RawMessage
+	for step := 1; step <= steps+1 && data == nil; step++ {
+		part := min(float64(step)/steps, 1)
+		at := Point{start.X + (end.X-start.X)*part, start.Y + (end.Y-start.Y)*part}
+		if err := t.wait(ctx, t.mouse("mouseMoved", at, "left", 1, 0), nil); err != nil {
+			return err
+		}
+		t.w.update(func() { data = t.dragged })
+	}
+	if data == nil {
+		return nil
+	}
+	for _, kind := range []string{"dragEnter", "dragOver", "drop"} {
+		if err := t.wait(ctx, t.session.Start(input.DispatchDragEvent.Method, object{"type": kind, "x": end.X, "y": end.Y, "data": data}), nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Scrolled says how far a scroll went.
+type Scrolled struct {
+	Moved   bool
+	Percent int
+}
+
+// Scroll moves the box around a target, or the page, by screens.
+func (w *Window) Scroll(ctx context.Context, target *Target, direction string, screens float64) (Scrolled, Effect, error) {
+	var scrolled Scrolled
+	target, err := w.orPage(ctx, target)
+	if err != nil {
+		return scrolled, Effect{}, err
+	}
+	effect, err := target.world.tab.perform(ctx, target.world.frame, shortTimer, func() error {
+		return target.world.call(ctx, "scroll", object{"ref": target.Ref, "direction": direction, "screens": screens}, &scrolled)
+	})
+	return scrolled, effect, err
+}

@@ -1,0 +1,44 @@
+package browser
+
+import (
+	"embed"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+//go:embed scripts/*.js
+var scriptFiles embed.FS
+
+const (
+	worldName   = "chaperone"
+	bindingName = "__chaperoneReport"
+)
+
+// moduleSyntax is what makes the scripts modules for the linter and the type
+// checker. Chrome gets them as one plain script, so there is no build step.
+var moduleSyntax = regexp.MustCompile(`(?m)^import [^;]*;\n|^export |^[ \t]*/\*\*[^\n]*\*/\n`)
+
+func script(names ...string) string {
+	var joined strings.Builder
+	for _, name := range names {
+		source, err := scriptFiles.ReadFile("scripts/" + name + ".js")
+		if err != nil {
+			panic(err)
+		}
+		joined.Write(moduleSyntax.ReplaceAll(source, nil))
+	}
+	return joined.String()
+}
+
+type sources struct{ page, world, callPage, callWorld, takeSuspects string }
+
+var scripts = sync.OnceValue(func() sources {
+	return sources{
+		page:         script("page"),
+		world:        "{" + script("dom", "names", "refs", "walk", "snapshot", "describe", "aim", "fields", "survey", "world") + "}",
+		callPage:     script("call-page"),
+		callWorld:    script("call-world"),
+		takeSuspects: script("take-suspects"),
+	}
+})

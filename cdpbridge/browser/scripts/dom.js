@@ -1,0 +1,204 @@
+// The composed tree as a person sees it: shadow roots, visibility, secret fields.
+
+/** @type {WeakMap<Element, ShadowRoot>} */
+const closedRoots = new WeakMap();
+/** Elements that the page gave a click listener. @type {WeakSet<Element>} */
+export const listening = new WeakSet();
+/** Elements that the page gave a closed shadow root. @type {WeakSet<Element>} */
+export const hosting = new WeakSet();
+/** The frame that each iframe element shows. @type {WeakMap<Element, string>} */
+export const frameIds = new WeakMap();
+
+/** @param {Element} element */
+export const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element) ?? null;
+
+/** @param {ShadowRoot} root */
+export function addClosedRoot(root) {
+  closedRoots.set(root.host, root);
+  hearHints(root);
+}
+
+/** @param {Event} event */
+function takeHint(event) {
+  const element = /** @type {Element} */ (event.composedPath()[0]);
+  // Seen from outside a closed root, the target is its host: leave that to the root's own listener.
+  if (event.type === "chaperone-listens" && (closedRoots.has(element) || hosting.has(element))) return;
+  (event.type === "chaperone-listens" ? listening : hosting).add(element);
+  if (!closedRoots.has(element)) event.preventDefault();
+}
+
+/** @param {EventTarget} scope */
+function hearHints(scope) {
+  scope.addEventListener("chaperone-listens", takeHint, true);
+  scope.addEventListener("chaperone-hosts", takeHint, true);
+}
+
+export function collectHints() {
+  hearHints(window);
+  window.dispatchEvent(new Event("chaperone-ask"));
+}
+
+/** @param {Node} node @returns {Element | null} */
+export function parentOf(node) {
+  const parent = /** @type {Element} */ (node).assignedSlot ?? node.parentNode;
+  if (parent instanceof ShadowRoot) return parent.host;
+  if (!(parent instanceof Element)) return null;
+  // assignedSlot keeps quiet about closed roots.
+  const slots = closedRoots.get(parent)?.querySelectorAll("slot") ?? [];
+  return [...slots].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
+}
+
+/** @param {Element} element @returns {ArrayLike<Node> & Iterable<Node>} */
+export function childrenOf(element) {
+  if (element instanceof HTMLSlotElement) {
+    const assigned = element.assignedNodes();
+    if (assigned.length > 0) return assigned;
+  }
+  return (shadowOf(element) ?? element).childNodes;
+}
+
+/** The node's element and all above it, nearest first. @param {Node | null} node */
+export function lineage(node) {
+  const chain = [];
+  for (let at = node instanceof Element ? node : node && parentOf(node); at; at = parentOf(at)) chain.push(at);
+  return chain;
+}
+
+/** @param {Node} node @param {string} selector */
+export const closest = (node, selector) => lineage(node).find((element) => element.matches(selector)) ?? null;
+
+/** Every element, shadow roots included. @param {ParentNode} root @returns {Generator<Element>} */
+export function* allElements(root) {
+  for (const element of root.querySelectorAll("*")) {
+    yield element;
+    const shadow = shadowOf(element);
+    if (shadow) yield* allElements(shadow);
+  }
+}
+
+/** @param {number} x @param {number} y */
+export function elementAt(x, y) {
+  let hit = document.elementFromPoint(x, y);
+  for (;;) {
+    const inner = hit && shadowOf(hit)?.elementFromPoint(x, y);
+    if (!inner || inner === hit) return hit;
+    hit = inner;
+  }
+}
+
+export function focusedElement() {
+  let active = document.activeElement;
+  for (;;) {
+    const inner = active && shadowOf(active)?.activeElement;
+    if (!inner) return active;
+    active = inner;
+  }
+}
+
+/** Native controls that sites make transparent and draw over. */
+export const DRAWN_OVER = "input:is([type=checkbox],[type=radio],[type=file],[type=range]),select";
+
+/**
+ * Whether the element, with all inside it, is kept from people's eyes.
+ * @param {Element} element @param {CSSStyleDeclaration} style @param {DOMRect | null} box null for plain inline content
+ */
+export function isConcealed(element, style, box) {
+  if (Number(style.opacity) < 0.05 && !element.matches(DRAWN_OVER)) return true;
+  if (!box) return false;
+  const sliver = box.width <= 1 || box.height <= 1;
+  if (sliver && element !== document.body && element !== document.documentElement) {
+    if ((box.width <= 1 && style.overflowX !== "visible") || (box.height <= 1 && style.overflowY !== "visible")) return true;
+    if (/^matrix\(0, 0, 0|^matrix\([^,]+, 0, 0, 0,/.test(style.transform)) return true;
+  }
+  const position = style.position;
+  if (position === "absolute" || position === "fixed") {
+    if (/^rect\(([01])px, \1px, \1px, \1px\)$/.test(style.clip) || /^inset\((50|100)%\)$/.test(style.clipPath)) return true;
+  }
+  if (sliver) return box.right < -2000 - scrollX && !canScrollTo(element, box);
+  if (position === "fixed") return box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight;
+  return (box.right + scrollX <= 0 || box.bottom + scrollY <= 0) && !canScrollTo(element, box);
+}
+
+/** Whether scrolling back would bring in a box that lies before the page's origin. @param {Element} element @param {DOMRect} box */
+function canScrollTo(element, box) {
+  let { right, bottom } = box;
+  for (const ancestor of lineage(element).slice(1)) {
+    right += ancestor.scrollLeft;
+    bottom += ancestor.scrollTop;
+    if (ancestor.scrollWidth > ancestor.clientWidth && getComputedStyle(ancestor).direction === "rtl") right += ancestor.scrollWidth;
+  }
+  return right > 0 && bottom > 0;
+}
+
+/** Whether text in this style can be read. @param {CSSStyleDeclaration} style */
+export function isLegible(style) {
+  if (style.visibility !== "visible" || Number.parseFloat(style.fontSize) < 3) return false;
+  if (Number.parseFloat(style.textIndent) < -500) return false;
+  return !/^rgba\(.*, 0\)$/.test(style.color) || style.backgroundClip === "text";
+}
+
+/** @param {Element} element */
+export function isShown(element) {
+  if (!element.checkVisibility({ visibilityProperty: true })) return false;
+  return !lineage(element).some((at) => {
+    const style = getComputedStyle(at);
+    return style.display !== "contents" && isConcealed(at, style, at.getBoundingClientRect());
+  });
+}
+
+const SECRET_AUTOCOMPLETE = /\b(current-password|new-password|one-time-code|cc-number|cc-csc|cc-exp)/;
+const SECRET_NAME =
+  /(^| )(pass ?(word|wd|code|phrase)|pwd|pin|otp|totp|2fa|mfa|cvv2?|cvc|csc|(card|cc) ?(number|num|no)|(security|verification|one time|authentication) code)( |$)/;
+/** A field stays secret when the page's "show password" turns it into text. @type {WeakSet<Element>} */
+const secretFields = new WeakSet();
+
+/** @param {Element} element @param {string} name its accessible name */
+export function isSecret(element, name) {
+  if (!(element instanceof HTMLInputElement) || /^(checkbox|radio|submit|button|reset|file|image)$/.test(element.type)) return false;
+  const words = `${element.name} ${element.id} ${name}`
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, " ")
+    .replace("pin code", "");
+  const secret =
+    element.type === "password" ||
+    SECRET_AUTOCOMPLETE.test(element.getAttribute("autocomplete") ?? "") ||
+    SECRET_NAME.test(words) ||
+    /disc|circle|square/.test(getComputedStyle(element).getPropertyValue("-webkit-text-security"));
+  if (secret) secretFields.add(element);
+  return secretFields.has(element);
+}
+
+/** @param {string} text */
+export const tidy = (text) => text.replace(/[\s\u200b]+/g, " ").trim();
+
+/** @param {string} text @param {number} length */
+export const clip = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
+
+export const nextFrame = () =>
+  new Promise((resolve) => {
+    requestAnimationFrame(resolve);
+    setTimeout(resolve, 250);
+  });
+
+/** @param {{timeout: number}} ask */
+export function nextChange({ timeout }) {
+  return new Promise((resolve) => {
+    const done = () => {
+      observer.disconnect();
+      resolve(null);
+    };
+    const observer = new MutationObserver(done);
+    observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+    setTimeout(done, timeout);
+  });
+}
+
+/** A refusal with a cause that Go tells apart. */
+export class Refusal extends Error {
+  /** @param {"stale" | "covered" | "invisible" | "disabled" | "unfit"} kind @param {string} message */
+  constructor(kind, message) {
+    super(message);
+    this.kind = kind;
+  }
+}

@@ -1,0 +1,159 @@
+// Refs that know their element and its row, so that a recycled or replaced
+// node gives the row that was meant, or a stale error.
+import { allElements, closest, isShown, parentOf, Refusal, tidy } from "./dom.js";
+import { nameOf, roleOf } from "./names.js";
+
+/** @typedef {{ref: number, node: WeakRef<Element>, tag: string, label: string, row: string | null, rowDepth: number, firstSeen: number, lastSeen: number}} Known */
+
+/** @type {Map<number, Known>} */
+const byRef = new Map();
+/** @type {WeakMap<Element, Known>} */
+const byElement = new WeakMap();
+/** @type {Map<Element, string>} */
+const rowTexts = new Map();
+let nextRef = 0;
+let highestRef = 0;
+let look = 0;
+
+/**
+ * Numbers come from Go, which hands them out across all frames.
+ * @param {{next: number, heard: number}} numbers heard: refs below it reached Go; any other was lost on the way
+ */
+export function startNumbering({ next, heard }) {
+  if (highestRef >= heard) for (const ref of byRef.keys()) if (ref >= heard) byRef.delete(ref);
+  highestRef = 0;
+  nextRef = next;
+  look++;
+  rowTexts.clear();
+}
+export const nextNumber = () => nextRef;
+
+const ROWS = "tr,li,article,[role=row],[role=listitem],[role=article]";
+const NOT_ROW_TEXT = "textarea,select,script,style,[contenteditable],[role=timer]";
+
+/** @param {Element} element */
+const leadsSomewhere = (element) => element.localName === "a" && /^(?!#$|#!|javascript:)./.test(element.getAttribute("href") ?? "");
+
+/** @param {Element} element @param {string} role @param {string} name */
+const labelOf = (element, role, name) => `${role}\n${name}\n${leadsSomewhere(element) ? element.getAttribute("href") : ""}`;
+
+/** The repeated item that a control belongs to: a list's row, or one of several look-alike blocks. @param {Element} element */
+export function rowOf(element) {
+  const role = roleOf(element);
+  let at = element;
+  for (let depth = 0; depth < 8; depth++) {
+    const parent = parentOf(at);
+    if (at.matches(ROWS)) return at;
+    if (!parent || at === document.body) break;
+    for (const sibling of depth > 0 ? [at.previousElementSibling, at.nextElementSibling] : []) {
+      if (sibling?.localName !== at.localName) continue;
+      const twins = [...(sibling.shadowRoot ?? sibling).querySelectorAll(element.localName)].slice(0, 8);
+      if (twins.some((twin) => roleOf(twin) === role && nameOf(twin, role) === nameOf(element, role))) return climbToText(at, element);
+    }
+    at = parent;
+  }
+  return null;
+}
+
+/** Twin controls can sit in twin cells of one row; the row is the first block that says more than they do. @param {Element} block @param {Element} element */
+function climbToText(block, element) {
+  return block.textContent?.trim() === element.textContent?.trim() ? (closest(block, ROWS) ?? block) : block;
+}
+
+/** What tells a row from its neighbours: its text and fixed values, but nothing that can be typed. @param {Element} row */
+export function rowText(row) {
+  let text = "";
+  const visit = (/** @type {Node} */ parent) => {
+    for (let node = parent.firstChild; node && text.length < 1500; node = node.nextSibling) {
+      if (node instanceof Text) {
+        const piece = tidy(node.data);
+        if (piece) text += `${piece}\n`;
+      } else if (node instanceof HTMLInputElement) {
+        if (node.readOnly) text += `${node.value}\n`;
+      } else if (node instanceof Element && !node.matches(NOT_ROW_TEXT)) {
+        if (node.shadowRoot) visit(node.shadowRoot);
+        visit(node);
+      }
+    }
+  };
+  if (row.shadowRoot) visit(row.shadowRoot);
+  visit(row);
+  return text;
+}
+
+/** @param {string} text */
+export const withoutClocks = (text) => text.replace(/\d\d?:\d\d:\d\d(\.\d+)?|\b\d+ ?(s|secs?|seconds?|m|mins?|minutes?) ago\b/g, "");
+
+/** @param {Element} element @param {number} depth */
+function ancestorAt(element, depth) {
+  /** @type {Element | null} */
+  let at = element;
+  for (let i = 0; i < depth && at; i++) at = parentOf(at);
+  return at;
+}
+
+/** The element's ref; a new one if it no longer is what the old one named. @param {Element} element @param {string} role @param {string} name */
+export function refFor(element, role, name) {
+  const label = labelOf(element, role, name);
+  const rowElement = leadsSomewhere(element) ? null : rowOf(element);
+  let row = null;
+  let rowDepth = 0;
+  if (rowElement) {
+    row = rowTexts.get(rowElement) ?? rowText(rowElement);
+    rowTexts.set(rowElement, row);
+    for (let at = element; at !== rowElement; at = /** @type {Element} */ (parentOf(at))) rowDepth++;
+  }
+  const old = byElement.get(element);
+  if (old && byRef.get(old.ref) === old && old.label === label && old.row === row) {
+    old.lastSeen = look;
+    return old.ref;
+  }
+  const known = { ref: nextRef++, node: new WeakRef(element), tag: element.localName, label, row, rowDepth, firstSeen: look, lastSeen: look };
+  highestRef = known.ref;
+  byRef.set(known.ref, known);
+  byElement.set(element, known);
+  return known.ref;
+}
+
+/** @param {Element} element @param {Known} known @param {(was: string, is: string, row: Element) => boolean} sameRow */
+function fits(element, known, sameRow) {
+  if (known.row !== null) {
+    const row = ancestorAt(element, known.rowDepth);
+    if (!row || !sameRow(known.row, rowText(row), row)) return false;
+  }
+  const [role] = known.label.split("\n", 1);
+  const now = roleOf(element) || (/^(clickable|text|scrollable|frame)$/.test(role) ? role : "");
+  return labelOf(element, now, /^(scrollable|frame)$/.test(now) ? "" : nameOf(element, now)) === known.label;
+}
+
+/** Rows often grow buttons under the pointer. @param {string} was @param {string} is @param {Element} row */
+const sameOrHovered = (was, is, row) => was === is || (row.matches(":hover") && `\n${is}`.includes(`\n${was}`));
+
+/** Whether the element still is what the ref named. @param {Element} element @param {number} ref */
+export function stillIs(element, ref) {
+  const known = byRef.get(ref);
+  return known !== undefined && element.isConnected && fits(element, known, (was, is, row) => sameOrHovered(withoutClocks(was), withoutClocks(is), row));
+}
+
+/** A twin that was on the page together with the ref's element is not its replacement. @param {Element} twin @param {Known} known */
+function stoodBeside(twin, known) {
+  const other = byElement.get(twin);
+  return other !== undefined && other !== known && other.label === known.label && other.row === known.row && other.firstSeen <= known.lastSeen;
+}
+
+/** @param {number} ref */
+export function resolve(ref) {
+  const known = byRef.get(ref);
+  if (!known) throw new Refusal("stale", `e${ref} is not on this page`);
+  const element = known.node.deref();
+  if (element?.isConnected && fits(element, known, sameOrHovered)) return element;
+  const candidates = [...allElements(document)].filter((other) => other.localName === known.tag);
+  /** @type {((was: string, is: string) => boolean)[]} */
+  const comparisons = [(was, is) => was === is, (was, is) => withoutClocks(was) === withoutClocks(is)];
+  for (const sameRow of comparisons) {
+    const matches = candidates.filter((other) => fits(other, known, sameRow) && isShown(other));
+    if (matches.length === 1 && !stoodBeside(matches[0], known)) return matches[0];
+    if (matches.length > 0) break;
+  }
+  throw new Refusal("stale", `e${ref} is gone, or it or its row has changed since the snapshot`);
+}

@@ -1,0 +1,51 @@
+// Chooses what a walk covers: near the viewport, a target, a cursor or a search.
+import { allElements, frameIds, Refusal } from "./dom.js";
+import { resolve } from "./refs.js";
+import { suspects, Walk } from "./walk.js";
+
+/** Recent walks, whose lines cursors point at. @type {Map<number, Walk>} */
+const walks = new Map();
+let walkCount = 0;
+
+/**
+ * @param {{chars: number, near?: boolean, verbatim?: boolean, ref?: number, walk?: number, line?: number, after?: string, needle?: string}} ask
+ *   chars: about how much Go can use; after: go on behind this child frame
+ */
+export function snapshot({ chars, near, verbatim = false, ref, walk: cursorWalk, line = 0, after, needle }) {
+  /** @type {import("./walk.js").Plan} */
+  const plan = {
+    root: ref ? resolve(ref) : (document.querySelector("dialog:modal") ?? document.documentElement),
+    reach: Number.POSITIVE_INFINITY,
+    limit: chars,
+    verbatim,
+    needle: needle?.toLowerCase(),
+  };
+  if (cursorWalk) {
+    const earlier = walks.get(cursorWalk);
+    plan.from = earlier?.starts[line];
+    if (!earlier || !plan.from?.node.isConnected) throw new Refusal("stale", "that part of the page has changed; take a new snapshot");
+    Object.assign(plan, { root: earlier.plan.root, needle: earlier.plan.needle });
+  }
+  const owner = after && [...allElements(document)].find((element) => frameIds.get(element) === after);
+  if (owner) plan.from = { node: owner, skip: 1 };
+  if (!plan.root) return { text: "", distances: [] };
+
+  const walk = near ? walkNearViewport(plan) : new Walk(plan);
+  walks.set(++walkCount, walk);
+  walks.delete(walkCount - 12);
+  const { lines, distances, secrets } = walk;
+  walk.lines = [];
+  return { walk: walkCount, text: lines.join("\n"), distances, secrets, suspects: suspects.length, title: document.title };
+}
+
+/** Widens the band around the viewport until it holds enough, or the whole page. @param {import("./walk.js").Plan} plan */
+function walkNearViewport(plan) {
+  const limit = plan.limit * 8;
+  let walk = new Walk({ ...plan, limit, reach: innerHeight });
+  for (let reach = innerHeight * 3; walk.pruned && walk.size < plan.limit / 2 && reach < 1e8; reach *= 4) {
+    const wider = new Walk({ ...plan, limit, reach });
+    if (wider.stopped) break;
+    walk = wider;
+  }
+  return walk;
+}

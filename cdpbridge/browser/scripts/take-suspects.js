@@ -1,0 +1,3 @@
+export function callTakeSuspects() {
+  return /** @type {any} */ (globalThis).takeSuspects();
+}

@@ -1,0 +1,54 @@
+// The entry to the isolated world: the calls that Go may make.
+import { aim, arm, disarm, hovers, liftPoint, watchInput } from "./aim.js";
+import { describe, findOption, locate } from "./describe.js";
+import { addClosedRoot, frameIds, nextChange, Refusal } from "./dom.js";
+import { attachFiles, checkText, choose, focus, readBack, rememberChooser, replay, scroll, setValue, watchForms } from "./fields.js";
+import { forgetLabels } from "./names.js";
+import { nextNumber, startNumbering } from "./refs.js";
+import { snapshot } from "./snapshot.js";
+import { records, survey } from "./survey.js";
+import { suspects } from "./walk.js";
+
+/** @type {Record<string, (args: any, node?: any) => unknown>} */
+const calls = {
+  aim,
+  arm,
+  attachFiles,
+  checkText,
+  choose,
+  describe,
+  disarm,
+  findOption,
+  focus,
+  hovers,
+  liftPoint,
+  locate,
+  nextChange,
+  readBack,
+  records,
+  replay,
+  scroll,
+  setValue,
+  snapshot,
+  survey,
+  addClosedRoot: (_, root) => addClosedRoot(root),
+  rememberChooser: (_, input) => rememberChooser(input),
+  nameFrame: ({ frame }, owner) => void frameIds.set(owner, frame),
+};
+
+watchInput();
+watchForms();
+Object.assign(globalThis, {
+  takeSuspects: () => suspects.splice(0),
+  /** @param {{name: string, args: any, numbers?: {next: number, heard: number}}} call @param {Node} [node] */
+  async chaperone({ name, args, numbers }, node) {
+    forgetLabels();
+    if (numbers) startNumbering(numbers);
+    try {
+      return JSON.stringify({ value: await calls[name](args, node), next: nextNumber() });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return JSON.stringify({ refusal: error.kind, message: error.message });
+    }
+  },
+});

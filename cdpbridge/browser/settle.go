@@ -1,0 +1,189 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+)
+
+const (
+	navigationLimit = 30 * time.Second
+	// assetGrace is how long images, frames and late scripts may hold up a page that is otherwise ready.
+	assetGrace = 1500 * time.Millisecond
+	// shortTimer is the longest timer that counts as part of a click. A toast's is longer.
+	shortTimer = 1200 * time.Millisecond
+	// debounce is the same for typing, where autosave and suggestions wait for a pause.
+	debounce = 2500 * time.Millisecond
+)
+
+// Keys of tab.waits, beside frame and request ids. One that starts with "!" outlives a navigation.
+const (
+	waitPopup     = "!popup"
+	waitRequested = "navigation requested"
+)
+
+// Effect is what an action was seen to do.
+type Effect struct {
+	// Changed is true when the action altered the document.
+	Changed bool
+	// Unsettled is true when the page was still at work at the deadline.
+	Unsettled bool
+	// Unseen is true when the page never received the input.
+	Unseen bool
+	// Value is what the field holds afterwards, if it could be read.
+	Value *string
+}
+
+// expect must be called under the lock.
+func (t *tab) expect(what string, within time.Duration) {
+	t.waits[what] = time.Now().Add(within)
+	t.activity++
+}
+
+// perform marks the start of an action, dispatches it, and waits for what it causes.
+func (t *tab) perform(ctx context.Context, f *frame, timers time.Duration, dispatch func() error) (Effect, error) {
+	var begun []*cdpbridge.Pending
+	t.w.update(func() {
+		t.acting = f
+		if f != nil && t.dialog == nil {
+			for _, wd := range t.pagesToSettle(false) {
+				begun = append(begun, wd.startPage("begin", object{"timers": timers.Milliseconds()}))
+			}
+		}
+		if f == nil {
+			t.acting = t.top
+		}
+	})
+	defer t.w.update(func() { t.acting = nil })
+	for _, pending := range begun {
+		// Input takes another way into the page, and could overtake this.
+		if err := t.wait(ctx, pending, nil); errors.Is(err, ErrLost) || ctx.Err() != nil {
+			return Effect{}, err
+		}
+	}
+	if err := dispatch(); err != nil && !errors.Is(err, ErrDialog) {
+		return Effect{}, err
+	}
+	effect, err := t.settle(ctx)
+	// The action may have opened a tab, or closed its own.
+	if next, _ := t.w.active(); next != nil && next != t && ctx.Err() == nil {
+		return next.settle(ctx)
+	}
+	return effect, err
+}
+
+// pagesToSettle must be called under the lock.
+func (t *tab) pagesToSettle(withLoaded bool) []*world {
+	var pages []*world
+	for _, f := range t.frames {
+		if f.page != nil && (f == t.top || f == t.acting || (withLoaded && f.namedIn == nil)) && t.readable(f) {
+			pages = append(pages, f.page)
+		}
+	}
+	return pages
+}
+
+// settle waits for the navigations, requests, short timers and changes that an action caused.
+func (t *tab) settle(ctx context.Context) (Effect, error) {
+	w := t.w
+	var effect Effect
+	deadline := time.Now().Add(w.options.Deadline)
+	for {
+		var pages []*world
+		var activity int
+		var halted error
+		err := w.await(ctx, func() (until time.Time) {
+			if halted = context.Cause(t.usable); halted != nil {
+				return until
+			}
+			for key, limit := range t.waits {
+				// Only a navigation or a download is worth waiting for past the deadline.
+				if time.Until(limit) < assetGrace && limit.After(deadline) && key != waitRequested {
+					limit = deadline
+				}
+				if limit.After(until) {
+					until = limit
+				}
+			}
+			pages, activity = t.pagesToSettle(true), t.activity
+			return until
+		})
+		if err == nil && errors.Is(halted, ErrLost) {
+			err = halted
+		}
+		if err != nil || halted != nil {
+			return effect, err
+		}
+		calm := t.settlePages(ctx, pages, deadline, &effect)
+
+		w.mu.Lock()
+		rulings := w.lastRuling
+		calm = calm && activity == t.activity && t.usable.Err() == nil
+		w.mu.Unlock()
+		select {
+		case <-rulings:
+		case <-ctx.Done():
+			return effect, ctx.Err()
+		}
+		if calm || time.Now().After(deadline) {
+			return effect, t.endSettling(ctx, calm, &effect)
+		}
+	}
+}
+
+func (t *tab) endSettling(ctx context.Context, calm bool, effect *Effect) error {
+	var stuck bool
+	t.w.update(func() {
+		for key, limit := range t.waits {
+			if time.Now().After(limit) {
+				stuck = stuck || (t.top != nil && key == string(t.top.id) && t.top.world == nil)
+				delete(t.waits, key)
+			}
+		}
+	})
+	effect.Unsettled = !calm
+	if stuck {
+		return t.wait(ctx, t.session.Start("Page.stopLoading", nil), nil)
+	}
+	return nil
+}
+
+// settlePages asks each document's script to wait, and reports whether all came to rest.
+func (t *tab) settlePages(ctx context.Context, pages []*world, deadline time.Time, effect *Effect) bool {
+	left := max(time.Until(deadline), 200*time.Millisecond)
+	// The script is the page's to tamper with, so it gets no say in the deadline.
+	ctx, cancel := context.WithTimeout(ctx, left+time.Second)
+	defer cancel()
+	limits := object{"quiet": t.w.options.Quiet.Milliseconds(), "timeout": left.Milliseconds()}
+	pendings := make([]*cdpbridge.Pending, len(pages))
+	for i, wd := range pages {
+		pendings[i] = wd.startPage("settle", limits)
+	}
+	calm := true
+	for i, wd := range pages {
+		var reply struct {
+			Value *struct {
+				Calm    bool `json:"calm"`
+				Changed bool `json:"changed"`
+			} `json:"value"`
+		}
+		if wd.returned(ctx, pendings[i], &reply) != nil {
+			calm = false
+		} else if reply.Value != nil {
+			calm = calm && reply.Value.Calm
+			effect.Changed = effect.Changed || reply.Value.Changed
+		}
+	}
+	return calm
+}
+
+// Settle waits for what is under way in the current tab.
+func (w *Window) Settle(ctx context.Context) (Effect, error) {
+	t, err := w.active()
+	if err != nil {
+		return Effect{}, err
+	}
+	return t.settle(ctx)
+}

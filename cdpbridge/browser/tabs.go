@@ -1,0 +1,379 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+)
+
+const maxTabs = 12
+
+// tab is one attachment to a tab. The window's lock guards its fields.
+type tab struct {
+	w       *Window
+	id      int
+	session *cdpbridge.Session
+	frames  map[cdp.FrameID]*frame
+	top     *frame
+	// workers are the addresses of attached service workers, by session.
+	workers map[string]string
+	// addresses are those of requests in flight, to name one that the rules stop.
+	addresses map[network.RequestID]Request
+	lost      error
+	lent      bool
+	dialog    *Dialog
+	// usable ends when a dialog opens or the tab is lost, either of which hangs calls.
+	usable    context.Context
+	interrupt context.CancelCauseFunc
+	// waits is what settling waits for, each until its own time.
+	waits map[string]time.Time
+	// activity counts what may change the page again.
+	activity  int
+	acting    *frame
+	inputSeen bool
+	status    int
+	chooser   *page.EventFileChooserOpened
+	dragged   []byte
+	lastView  []string
+	viewed    string
+}
+
+// send starts a command without waiting for its reply.
+func send[P, R any](s *cdpbridge.Session, command cdp.Command[P, R], params P) *cdpbridge.Pending {
+	return s.Start(command.Method, params)
+}
+
+// wait awaits a reply, but not behind a dialog.
+func (t *tab) wait(ctx context.Context, pending *cdpbridge.Pending, result any) error {
+	t.w.mu.Lock()
+	usable := t.usable
+	t.w.mu.Unlock()
+	bounded, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(usable, cancel)()
+	err := pending.Wait(bounded, result)
+	switch {
+	case err == nil:
+		return nil
+	case usable.Err() != nil:
+		return context.Cause(usable)
+	case errors.Is(err, cdpbridge.ErrDisconnected):
+		return errDisconnected
+	}
+	return err
+}
+
+func (t *tab) waitAll(ctx context.Context, pendings ...*cdpbridge.Pending) error {
+	for _, pending := range pendings {
+		if err := t.wait(ctx, pending, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// register must come before the first event of the tab is handled. It replaces an earlier attachment.
+func (w *Window) register(id int) *tab {
+	t := &tab{
+		w: w, id: id, session: w.group.Session(id, ""),
+		frames: map[cdp.FrameID]*frame{}, workers: map[string]string{},
+		addresses: map[network.RequestID]Request{}, waits: map[string]time.Time{},
+	}
+	t.usable, t.interrupt = context.WithCancelCause(w.life)
+	w.update(func() {
+		if i := slices.IndexFunc(w.tabs, func(old *tab) bool { return old.id == id }); i >= 0 {
+			w.tabs[i] = t
+		} else {
+			w.tabs = append(w.tabs, t)
+		}
+	})
+	return t
+}
+
+var autoAttach = target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true)}
+
+func gateRequests(s *cdpbridge.Session) *cdpbridge.Pending {
+	return send(s, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}})
+}
+
+// equip readies a tab, or a cross-site frame in it. Nothing in it runs before its requests are gated.
+func (t *tab) equip(ctx context.Context, s *cdpbridge.Session) error {
+	if err := t.wait(ctx, gateRequests(s), nil); err != nil {
+		return err
+	}
+	pendings := []*cdpbridge.Pending{
+		s.Start(page.Enable.Method, nil),
+		s.Start(runtime.Enable.Method, nil),
+		// No buffers: bodies are never read, and Chrome would keep them all.
+		s.Start(network.Enable.Method, map[string]int{"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
+		send(s, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}),
+		send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName}),
+		send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: scripts().world, WorldName: worldName, RunImmediately: new(true)}),
+		send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: scripts().page, RunImmediately: new(true)}),
+		send(s, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true}),
+		send(s, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}),
+		send(s, target.SetAutoAttach, autoAttach),
+	}
+	if s == t.session {
+		// A tiny screencast keeps a background tab drawing, without which input and pictures crawl.
+		pendings = append(pendings, send(s, page.StartScreencast, page.StartScreencastParams{Format: "jpeg", Quality: new(int64(1)), MaxWidth: 64, MaxHeight: 64, EveryNthFrame: 30}))
+	}
+	tree := s.Start(page.GetFrameTree.Method, nil)
+	s.Start(runtime.RunIfWaitingForDebugger.Method, nil)
+	if err := t.waitAll(ctx, pendings...); err != nil {
+		return err
+	}
+	var result page.GetFrameTreeResult
+	if err := t.wait(ctx, tree, &result); err != nil {
+		return err
+	}
+	t.w.update(func() { t.learnFrames(result.FrameTree) })
+	return nil
+}
+
+func (w *Window) take(ctx context.Context, id int) (*tab, error) {
+	t := w.register(id)
+	if err := t.equip(ctx, t.session); err != nil {
+		w.update(func() { t.lose(fmt.Errorf("%w: it could not be guarded: %w", ErrLost, err)) })
+		return t, t.lost
+	}
+	return t, nil
+}
+
+// NewTab opens a blank tab in the background and makes it the current one.
+func (w *Window) NewTab(ctx context.Context) error {
+	if len(w.openTabs()) >= maxTabs {
+		return refuse(Unfit, "a run may have %d tabs; close one first", maxTabs)
+	}
+	id, err := w.group.NewTab(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	t, err := w.take(ctx, id)
+	w.update(func() { w.current = t })
+	return err
+}
+
+// Adopt takes a tab that the person handed over, and makes it the current one.
+func (w *Window) Adopt(ctx context.Context, id int) error {
+	if err := w.group.Adopt(ctx, id); err != nil {
+		return fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	t, err := w.take(ctx, id)
+	// The person may have typed already, so no later write counts as the page's own.
+	w.update(func() { w.current, t.inputSeen = t, true })
+	return err
+}
+
+// lose must be called under the lock.
+func (t *tab) lose(why error) {
+	if t.lost == nil {
+		t.lost = why
+	}
+	t.interrupt(t.lost)
+	t.usable, t.interrupt = context.WithCancelCause(t.w.life)
+	t.interrupt(t.lost)
+}
+
+// forget must be called under the lock.
+func (w *Window) forget(t *tab) {
+	t.lose(refuse(Stale, "that tab has closed"))
+	w.tabs = slices.DeleteFunc(w.tabs, func(other *tab) bool { return other == t })
+	if w.current == t {
+		w.current = nil
+		if len(w.tabs) > 0 {
+			w.current = w.tabs[len(w.tabs)-1]
+		}
+	}
+}
+
+// standDown rejects what is parked and stops the parking, before the debugger leaves.
+func (t *tab) standDown(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	var pendings []*cdpbridge.Pending
+	t.w.mu.Lock()
+	for _, f := range t.frames {
+		if f.page != nil && t.lost == nil {
+			pendings = append(pendings, f.page.startPage("standDown", nil))
+		}
+	}
+	t.w.mu.Unlock()
+	for _, pending := range pendings {
+		// A page that does not hear this gives up by itself, and sends nothing.
+		_ = t.wait(ctx, pending, nil)
+	}
+}
+
+// Lend gives every tab to the person: no rules, no debugger, nothing captured.
+func (w *Window) Lend(ctx context.Context) error {
+	var errs []error
+	for _, t := range w.openTabs() {
+		t.standDown(ctx)
+		var skip bool
+		w.update(func() {
+			skip, t.lent = t.lent, true
+			t.lose(fmt.Errorf("%w: the person has it", ErrLost))
+		})
+		if !skip {
+			errs = append(errs, w.group.Lend(ctx, t.id))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Reclaim attaches again to the tabs that were lent or lost. One that has closed is forgotten.
+func (w *Window) Reclaim(ctx context.Context) error {
+	w.mu.Lock()
+	current := w.current
+	tabs := slices.DeleteFunc(slices.Clone(w.tabs), func(t *tab) bool { return t.lost == nil })
+	w.mu.Unlock()
+	for _, t := range tabs {
+		if err := w.Adopt(ctx, t.id); err != nil {
+			if w.group.CloseTab(ctx, t.id) != nil && !w.Connected() {
+				return err
+			}
+			w.update(func() {
+				w.forget(t)
+				w.notice("A tab was lost and could not be taken back.")
+			})
+		}
+	}
+	w.update(func() {
+		if i := slices.IndexFunc(w.tabs, func(t *tab) bool { return current != nil && t.id == current.id }); i >= 0 {
+			w.current = w.tabs[i]
+		}
+	})
+	return nil
+}
+
+// Focus brings the current tab forward.
+func (w *Window) Focus(ctx context.Context) error {
+	place := w.Place()
+	if place.Tab == 0 {
+		return refuse(Unfit, "the run has no tab yet")
+	}
+	return w.group.Focus(ctx, place.Tab)
+}
+
+// Place says where a tab is.
+type Place struct {
+	Tab      int
+	Document string
+	URL      string
+	// Status is the document's HTTP status, or 0.
+	Status int
+	// Failed is true when Chrome shows its error page for URL.
+	Failed  bool
+	Current bool
+	Dialog  *Dialog
+	// Lost says why the tab is not under control.
+	Lost error
+}
+
+func (t *tab) place() Place {
+	place := Place{Tab: t.id, Current: t == t.w.current, Dialog: t.dialog, Lost: t.lost, Status: t.status}
+	if t.top != nil {
+		place.Document, place.URL, place.Failed = string(t.top.loader), t.top.url, t.top.failed
+	}
+	return place
+}
+
+// Place says where the current tab is. Its Tab is 0 if there is none.
+func (w *Window) Place() Place {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.current == nil {
+		return Place{Lost: w.lost}
+	}
+	return w.current.place()
+}
+
+// Tabs lists the run's tabs, oldest first.
+func (w *Window) Tabs() []Place {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	places := make([]Place, len(w.tabs))
+	for i, t := range w.tabs {
+		places[i] = t.place()
+	}
+	return places
+}
+
+func (w *Window) tabAt(index int) (*tab, error) {
+	tabs := w.openTabs()
+	if index < 0 || index >= len(tabs) {
+		return nil, refuse(Unfit, "there is no tab %d; the run has %d", index, len(tabs))
+	}
+	return tabs[index], nil
+}
+
+// SelectTab makes a tab the current one, without taking the person's focus.
+func (w *Window) SelectTab(index int) error {
+	t, err := w.tabAt(index)
+	if err == nil {
+		w.update(func() { w.current = t })
+	}
+	return err
+}
+
+// CloseTab closes one of the run's tabs.
+func (w *Window) CloseTab(ctx context.Context, index int) error {
+	t, err := w.tabAt(index)
+	if err != nil {
+		return err
+	}
+	t.standDown(ctx)
+	w.update(func() { w.forget(t) })
+	return w.group.CloseTab(ctx, t.id)
+}
+
+// adoptPopup guards a tab that a page opened, and only then lets its first request go.
+func (w *Window) adoptPopup(event cdpbridge.Event, opener *tab) {
+	ctx, cancel := context.WithTimeout(w.life, navigationLimit)
+	defer cancel()
+	defer w.update(func() { delete(opener.waits, waitPopup) })
+	first := &Request{Method: "GET", URL: event.URL, Kind: Navigation, Tab: event.Tab, Parked: true, Probe: true}
+	if len(w.openTabs()) >= maxTabs || (isWeb(event.URL) && w.options.Judge.Rule(ctx, first).Verdict == Block) {
+		w.update(func() { w.notice("The page tried to open a tab, which was not allowed.") })
+		_ = w.group.CloseTab(ctx, event.Tab)
+		return
+	}
+	t, err := w.take(ctx, event.Tab)
+	if err == nil {
+		w.update(func() {
+			t.inputSeen = opener.inputSeen
+			if isWeb(event.URL) {
+				t.expect(waitRequested, 2*time.Second)
+			}
+		})
+		err = w.group.ReleasePopup(ctx, event.Tab)
+	}
+	w.update(func() {
+		switch {
+		case err != nil:
+			w.forget(t)
+			w.notice("The page opened a tab that could not be guarded, so it was closed.")
+		case !isWeb(event.URL) || w.options.Judge.MayRead(event.URL):
+			w.current = t
+			w.notice("The page opened a new tab, which is now the current one.")
+		default:
+			w.notice("The page opened a new tab on a host that you cannot see.")
+		}
+	})
+	if err != nil {
+		_ = w.group.CloseTab(ctx, event.Tab)
+	}
+}

@@ -1,0 +1,315 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+)
+
+const (
+	gap       = "…"
+	frameMark = "\x01"
+	// wholePageTokens bounds even a whole-page view.
+	wholePageTokens = 250_000
+	// framing is the part of a view's budget kept for the address, the effect and the footer.
+	framing = 220
+	// charsPerToken is generous, so that a walk never stops short of its budget.
+	charsPerToken = 6
+	maxFrameDepth = 8
+)
+
+// Look says what a view should cover. The zero value is what lies nearest the viewport.
+type Look struct {
+	Target *Target
+	Cursor string
+	Full   bool
+	// Find keeps only the lines with this text.
+	Find string
+	// Changes gives only what differs from the last default view, when that is shorter.
+	Changes bool
+}
+
+// View is a page as text.
+type View struct {
+	Title string
+	// Text is the page's, and not to be trusted.
+	Text string
+	// IsChanges is true when Text lists changes only. It is empty if there were none.
+	IsChanges bool
+	// Above is true when earlier parts were left out; Next is the cursor for later ones.
+	Above bool
+	Next  string
+}
+
+type line struct {
+	text        string
+	distance    int
+	world       *world
+	walk, index int
+}
+
+func (l line) cursor() string { return fmt.Sprintf("%d.%d.%d", l.world.number, l.walk, l.index) }
+
+// View reads the current tab. A page that is replaced meanwhile is read again.
+func (w *Window) View(ctx context.Context, look Look) (View, error) {
+	for attempt := 0; ; attempt++ {
+		view, err := w.view(ctx, look)
+		if !errors.Is(err, errGone) || attempt == 3 || look.Target != nil {
+			return view, err
+		}
+		if _, err := w.Settle(ctx); err != nil {
+			return View{}, err
+		}
+	}
+}
+
+func (w *Window) view(ctx context.Context, look Look) (View, error) {
+	t, err := w.active()
+	if err != nil {
+		return View{}, err
+	}
+	top, err := t.topWorld(ctx)
+	if err != nil {
+		return View{}, err
+	}
+	budget := max(w.options.MaxTokens-framing, 100)
+	if look.Full {
+		budget = wholePageTokens
+	}
+	near := look.Target == nil && look.Cursor == "" && !look.Full && look.Find == ""
+	r := reader{ask: object{"chars": budget * charsPerToken, "near": near, "verbatim": w.options.Verbatim, "needle": look.Find}}
+	switch {
+	case look.Cursor != "" && look.Cursor != "top":
+		err = r.resume(ctx, t, look.Cursor)
+	case look.Target != nil:
+		err = r.readTarget(ctx, look.Target)
+	default:
+		err = r.read(ctx, top, nil, 0, 0)
+	}
+	if err != nil {
+		return View{}, err
+	}
+	if !near {
+		view := inOrder(r.lines, budget)
+		view.Title = r.title
+		return view, nil
+	}
+	view := nearest(r.lines, budget)
+	view.Title = r.title
+	shown := strings.Split(view.Text, "\n")
+	if look.Changes && t.viewed == top.unique {
+		if changes := changesBetween(t.lastView, shown); len(changes) < len(view.Text)*3/4 {
+			view = View{Title: view.Title, Text: changes, IsChanges: true}
+		}
+	}
+	t.lastView, t.viewed = shown, top.unique
+	return view, nil
+}
+
+// reader gathers the lines of a frame and of the frames in it.
+type reader struct {
+	ask   object
+	lines []line
+	title string
+}
+
+func (r *reader) read(ctx context.Context, wd *world, extra object, distance, depth int) error {
+	if err := wd.nameFrames(ctx); err != nil {
+		return err
+	}
+	ask := object{}
+	for _, part := range []object{r.ask, extra} {
+		for key, value := range part {
+			ask[key] = value
+		}
+	}
+	var reply struct {
+		Walk, Suspects int
+		Text, Title    string
+		Distances      []int
+		Secrets        []string
+	}
+	for again, round := true, 0; again; round++ {
+		if err := wd.callNumbering(ctx, "snapshot", ask, &reply); err != nil {
+			return err
+		}
+		if reply.Suspects == 0 || round == maxFrameDepth {
+			break
+		}
+		var err error
+		if again, err = wd.openShadowRoots(ctx); err != nil {
+			return err
+		}
+	}
+	for _, secret := range reply.Secrets {
+		wd.tab.w.options.Judge.Secret(secret)
+	}
+	if depth == 0 {
+		r.title = reply.Title
+	}
+	for i, text := range strings.SplitN(reply.Text, "\n", len(reply.Distances)) {
+		l := line{text, reply.Distances[i], wd, reply.Walk, i}
+		if distance < 0 || distance > 1 {
+			l.distance = distance
+		}
+		if child, ok := strings.CutPrefix(text, frameMark); ok {
+			if err := r.readFrame(ctx, l, child, depth); err != nil {
+				return err
+			}
+		} else {
+			r.lines = append(r.lines, l)
+		}
+	}
+	return nil
+}
+
+func (r *reader) readFrame(ctx context.Context, header line, mark string, depth int) error {
+	id, text, _ := strings.Cut(mark, " ")
+	header.text = text
+	at := len(r.lines)
+	r.lines = append(r.lines, header)
+	wd, err := header.world.tab.frameWorld(ctx, cdp.FrameID(id))
+	if err == nil && depth < maxFrameDepth {
+		// A frame that hangs must not take the whole page with it.
+		limited, cancel := context.WithTimeout(ctx, 5*time.Second)
+		err = r.read(limited, wd, nil, header.distance, depth+1)
+		cancel()
+	}
+	if errors.Is(err, ErrLost) || errors.Is(err, ErrDialog) || ctx.Err() != nil {
+		return err
+	}
+	refusal, _ := errors.AsType[*Refusal](err)
+	switch last := &r.lines[len(r.lines)-1]; {
+	case r.ask["needle"] != "":
+		r.lines = slices.Delete(r.lines, at, at+1)
+	case refusal != nil && refusal.Kind == OffLimits:
+		r.lines[at].text = "(a frame from another host, hidden)"
+	case err != nil:
+		r.lines[at].text += " (not loaded)"
+	case last.text != gap:
+		last.text += "\n(end of frame)"
+	}
+	return nil
+}
+
+func (r *reader) readTarget(ctx context.Context, target *Target) error {
+	return r.read(ctx, target.world, object{"ref": target.Ref}, 0, 0)
+}
+
+// resume reads on from a cursor, and out through the frames around it.
+func (r *reader) resume(ctx context.Context, t *tab, cursor string) error {
+	var number, walk, index int
+	if _, err := fmt.Sscanf(cursor, "%d.%d.%d", &number, &walk, &index); err != nil || walk < 1 {
+		return refuse(Unfit, "%q is not a cursor that a snapshot gave", cursor)
+	}
+	wd, err := t.worldOf(ctx, func() *frame {
+		for _, f := range t.frames {
+			if f.world != nil && f.world.number == number {
+				return f
+			}
+		}
+		return nil
+	}, 0)
+	if errors.Is(err, errGone) {
+		return refuse(Stale, "that cursor is from an earlier page; take a new snapshot")
+	}
+	from := object{"walk": walk, "line": index}
+	for err == nil && wd != nil {
+		if err = r.read(ctx, wd, from, 0, 0); err != nil || slices.ContainsFunc(r.lines, func(l line) bool { return l.text == gap }) {
+			break
+		}
+		from = object{"after": wd.frame.id}
+		wd, err = wd.parent(ctx)
+	}
+	return err
+}
+
+// inOrder keeps lines from the first on, while the budget lasts.
+func inOrder(lines []line, budget int) View {
+	var view View
+	var kept []string
+	for i, l := range lines {
+		if budget -= countTokens(l.text); l.text == gap || (budget < 0 && i > 0) {
+			view.Next = l.cursor()
+			break
+		}
+		kept = append(kept, l.text)
+	}
+	view.Text = strings.Join(kept, "\n")
+	return view
+}
+
+// nearest keeps the lines nearest the viewport, in the page's order.
+func nearest(lines []line, budget int) View {
+	// What lies ahead is worth more than what was scrolled past.
+	remoteness := func(i int) int { return max(lines[i].distance, -3*lines[i].distance) }
+	order := make([]int, len(lines))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(remoteness(a), remoteness(b)) })
+	keep := make([]bool, len(lines))
+	for _, i := range order {
+		// Counting a gap's mark too keeps a scattered choice within the budget.
+		cost := countTokens(lines[i].text)
+		if i > 0 && !keep[i-1] {
+			cost += 2
+		}
+		if budget -= cost; budget < 0 {
+			break
+		}
+		keep[i] = lines[i].text != gap
+	}
+	var view View
+	var kept []string
+	for i, l := range lines {
+		switch {
+		case keep[i]:
+			kept = append(kept, l.text)
+			continue
+		case l.distance < 0:
+			view.Above = true
+		case view.Next == "":
+			view.Next = l.cursor()
+		}
+		if i == 0 || keep[i-1] {
+			kept = append(kept, gap)
+		}
+	}
+	view.Text = strings.Join(kept, "\n")
+	return view
+}
+
+// changesBetween lists new lines with "+", and the start of those that left with "-".
+func changesBetween(before, after []string) string {
+	const maxGone, goneLength = 8, 80
+	only := func(these, others []string) []string {
+		counts := map[string]int{}
+		for _, text := range others {
+			counts[text]++
+		}
+		return slices.DeleteFunc(slices.Clone(these), func(text string) bool {
+			counts[text]--
+			return counts[text] >= 0 || text == gap || text == ""
+		})
+	}
+	var changes []string
+	gone := only(before, after)
+	for _, text := range gone[:min(len(gone), maxGone)] {
+		// Without its refs, so that nobody acts on a line that is gone.
+		changes = append(changes, fmt.Sprintf("- %.*s", goneLength, refPattern.ReplaceAllString(text, "[")))
+	}
+	if len(gone) > maxGone {
+		changes = append(changes, fmt.Sprintf("- and %d more lines", len(gone)-maxGone))
+	}
+	for _, text := range only(after, before) {
+		changes = append(changes, "+ "+text)
+	}
+	return strings.Join(changes, "\n")
+}

@@ -100,7 +100,7 @@ func TestLostConnection(t *testing.T) {
 	})
 
 	t.Run("the daemon moves", func(t *testing.T) {
-		moved := newDaemon(t, cdpbridge.Config{}, 0)
+		moved := newDaemon(t, cdpbridge.Config{})
 		must(t, cdpbridge.WriteExtension(r.options.ExtensionDir, moved.URL, token))
 		r.daemon.bridge.Close()
 		_, err := moved.bridge.WaitBrowser(deadline(t), id)
@@ -244,7 +244,7 @@ func TestExtensionPages(t *testing.T) {
 			}
 			return nil, errors.New("no such request")
 		},
-	}, 0))
+	}))
 	ask := func(name string) object { return look[object](t, r.chrome, "ask", name, object{"id": 7}) }
 	awaitBadge := func(want string) {
 		eventually(t, "the badge shows "+want, func() bool { return look[string](t, r.chrome, "badge") == want })

@@ -13,7 +13,7 @@ import (
 func TestIdleConnectionStays(t *testing.T) {
 	t.Parallel()
 	changes := make(chan struct{}, 8)
-	r := rigWith(t, newDaemon(t, cdpbridge.Config{OnChange: func() { changes <- struct{}{} }}, 0))
+	r := rigWith(t, newDaemon(t, cdpbridge.Config{OnChange: func() { changes <- struct{}{} }}))
 	<-changes
 	select {
 	case <-changes:
@@ -26,14 +26,18 @@ func TestIdleConnectionStays(t *testing.T) {
 func TestKilledWorkerComesBackUnaided(t *testing.T) {
 	t.Parallel()
 	changes := make(chan struct{}, 8)
-	r := rigWith(t, newDaemon(t, cdpbridge.Config{OnChange: func() { changes <- struct{}{} }}, 0))
+	r := rigWith(t, newDaemon(t, cdpbridge.Config{OnChange: func() { changes <- struct{}{} }}))
 	<-changes
-	r.killWorker(t)
-	<-changes
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	_, err := r.daemon.bridge.WaitBrowser(ctx, r.browser.ID())
-	must(t, err)
+	// The first time, an event of the browser's start may wake it before the alarm does.
+	for range 3 {
+		r.killWorker(t)
+		<-changes
+		_, err := r.daemon.bridge.WaitBrowser(ctx, r.browser.ID())
+		must(t, err)
+		<-changes
+	}
 }
 
 func TestReconnectsAfterALongOutage(t *testing.T) {

@@ -62,9 +62,9 @@ type daemon struct {
 	wires     *wires
 }
 
-func newDaemon(t testing.TB, config cdpbridge.Config, heartbeat time.Duration) *daemon {
+func newDaemon(t testing.TB, config cdpbridge.Config) *daemon {
 	config.Token = token
-	d := &daemon{config: config, heartbeat: heartbeat}
+	d := &daemon{config: config}
 	d.start()
 	d.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		(*d.handler.Load()).ServeHTTP(w, r)
@@ -141,14 +141,14 @@ type chrome struct {
 	panel   *chrometest.UserTab
 }
 
-func newChrome(t testing.TB, d *daemon, args ...string) *chrome {
+func newChrome(t testing.TB, d *daemon) *chrome {
 	dir, err := os.MkdirTemp("", "cdpbridge-")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	c := &chrome{options: cdpbridge.LaunchOptions{
 		Chrome: os.Getenv("CHAPERONE_CHROME"), Headless: true,
 		ProfileDir: filepath.Join(dir, "profile"), ExtensionDir: filepath.Join(dir, "extension"),
-		Args: slices.Concat(chrometest.Args, []string{chrometest.UserArg}, args),
+		Args: slices.Concat(chrometest.Args, []string{chrometest.UserArg}),
 	}}
 	must(t, cdpbridge.WriteExtension(c.options.ExtensionDir, d.URL, token))
 	c.launch(t)
@@ -232,10 +232,10 @@ type rig struct {
 	web     *web
 }
 
-func newRig(t testing.TB) *rig { return rigWith(t, newDaemon(t, cdpbridge.Config{}, 0)) }
+func newRig(t testing.TB) *rig { return rigWith(t, newDaemon(t, cdpbridge.Config{})) }
 
-func rigWith(t testing.TB, d *daemon, args ...string) *rig {
-	r := &rig{daemon: d, web: newWeb(t), chrome: newChrome(t, d, args...)}
+func rigWith(t testing.TB, d *daemon) *rig {
+	r := &rig{daemon: d, web: newWeb(t), chrome: newChrome(t, d)}
 	r.awaitBrowser(t)
 	return r
 }

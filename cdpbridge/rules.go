@@ -8,8 +8,7 @@ import (
 	"strings"
 )
 
-// maxHosts keeps a few groups well inside Chrome's 5,000 session rules. A site's workers need a
-// rule for each other site, so the count grows with the square.
+// maxHosts keeps a group inside Chrome's 5,000 session rules. The extension checks the sum over all groups.
 const maxHosts = 200
 
 // Host is a name with its subdomains, or an IP address. Port 0 means 80 and 443.

@@ -1,6 +1,7 @@
 package cdpbridge_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +22,7 @@ func TestRules(t *testing.T) {
 		"groups do not widen another":  r.testTwoGroups,
 		"new rules replace the old":    r.testSetRules,
 		"the user's own tab is spared": r.testUsersTab,
+		"many hosts":                   r.testManyHosts,
 		"odd hosts":                    r.testOddHosts,
 	} {
 		t.Run(name, test)
@@ -143,6 +145,24 @@ func (r *rig) testUsersTab(t *testing.T) {
 	if attached := look[[]int](t, r.chrome, "attachedTabs"); !slices.Equal(attached, []int{tab.id}) {
 		t.Errorf("attached to %v, want only %d", attached, tab.id)
 	}
+}
+
+func (r *rig) testManyHosts(t *testing.T) {
+	many := func(count int, domain string) cdpbridge.Rules {
+		rules := cdpbridge.Rules{Sites: r.web.hosts(site), Strict: true}
+		for n := range count - 1 {
+			rules.Sites = append(rules.Sites, cdpbridge.Host{Name: fmt.Sprintf("h%d.%s", n, domain)})
+		}
+		return rules
+	}
+	tab := r.startRun(t, many(200, "one.example"))
+	for _, rules := range []cdpbridge.Rules{many(201, "two.example"), many(200, "two.example")} {
+		if _, err := r.browser.OpenGroup(deadline(t), "More", rules); err == nil || !strings.Contains(err.Error(), "too many") {
+			t.Errorf("%d more hosts: got %v", len(rules.Sites), err)
+		}
+	}
+	r.web.check(t, tab, "post", r.web.url(site, "/many"), true)
+	r.web.check(t, tab, "sharedGet", r.web.url(other, "/many"), false)
 }
 
 // Ports 80 and 443 cannot be served here, so Chrome is asked what the installed rules would do.

@@ -20,6 +20,19 @@ export const enforce = coalesced(async () => {
   installed = addRules.map((rule) => rule.id);
 });
 
+/**
+ * Refuses a group that would take the rules near Chrome's limit. An update that Chrome refuses
+ * changes nothing, so it would keep every other group from locking down.
+ * @param {import("./state.js").Group} group A new group, or an old one with new rules.
+ */
+export function checkRoomFor(group) {
+  const all = [...new Map(groups).set(group.id, group).values()];
+  const oneTabEach = all.map(({ id }, index) => ({ id: index, group: id, state: /** @type {const} */ ("locked") }));
+  if (compile(all, oneTabEach, []).length > dnr.MAX_NUMBER_OF_SESSION_RULES / 2) {
+    throw new Error("the runs in this browser list too many hosts; allow fewer, or let a run end first");
+  }
+}
+
 /** Proves that this browser takes a rule for one tab and applies it to that tab alone. */
 export async function qualify() {
   const tabId = 2 ** 31 - 1;

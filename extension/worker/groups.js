@@ -1,6 +1,6 @@
 // The daemon's operations on groups.
 
-import { enforce } from "./firewall.js";
+import { checkRoomFor, enforce } from "./firewall.js";
 import { isWebPage } from "./methods.js";
 import { exempt, groups, tabs, tabsOf } from "./state.js";
 import { attach, close, giveBack, lend, lockDown } from "./tabs.js";
@@ -55,13 +55,16 @@ export function withTab(ref, work) {
 
 /** @param {{group: string, title: string, rules: Rules}} request */
 export async function openGroup({ group: id, title, rules }) {
-  groups.set(id, { id, title, rules, ended: false });
+  const group = { id, title, rules, ended: false };
+  checkRoomFor(group);
+  groups.set(id, group);
   await enforce();
 }
 
 /** @param {{group: string, rules: Rules}} request */
 export function setRules({ group: id, rules }) {
   return withGroup(id, async (group) => {
+    checkRoomFor({ ...group, rules });
     const before = group.rules;
     group.rules = rules;
     await enforce().catch((error) => {

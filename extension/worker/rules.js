@@ -13,7 +13,7 @@
 const NO_TAB = -1;
 const FENCE = 1;
 const GATE = 2;
-// Above the rules for requests without a tab, which rise with the length of a host name.
+// Above the rules for requests without a tab, which rise with the number of groups.
 const TOP = 1000;
 
 /** @type {Condition["resourceTypes"] & {}} */
@@ -68,7 +68,11 @@ export function compile(groups, tabs, exempt) {
     .filter((group) => tabs.some((tab) => tab.group === group.id && tab.state !== "lent" && tab.state !== "closed"))
     .map((group) => group.rules);
   const initiators = [...new Set(running.flatMap(({ sites }) => sites.map((site) => site.name)))];
-  for (const initiator of initiators) rules.push(...workerRules(initiator, running));
+  /** @type {(name: string) => (rules: Rules) => boolean} */
+  const concerns = (name) => (rules) => rules.sites.some((site) => isWithin(name, site.name));
+  for (const alike of Map.groupBy(initiators, (name) => running.map(concerns(name)).join()).values()) {
+    rules.push(...workerRules(alike, running.filter(concerns(alike[0]))));
+  }
   if (initiators.length > 0) {
     rules.push(block(TOP, EVERYTHING, { initiatorDomains: initiators, excludedTabIds: [NO_TAB, ...exempt] }));
   }
@@ -97,17 +101,16 @@ function tabRules({ sites, assets, forbidden, strict }, tabs) {
 }
 
 /**
- * Rules for the service workers and shared workers of one site, whose requests belong to no tab.
- * @param {string} initiator
- * @param {Rules[]} running
+ * Rules for service workers and shared workers, whose requests belong to no tab.
+ * @param {string[]} initiatorDomains Sites that concern the same groups.
+ * @param {Rules[]} concerned
  * @returns {Rule[]}
  */
-function workerRules(initiator, running) {
-  const concerned = running.filter(({ sites }) => sites.some((site) => isWithin(initiator, site.name)));
+function workerRules(initiatorDomains, concerned) {
   const strict = concerned.filter((rules) => rules.strict);
-  const scope = { tabIds: [NO_TAB], initiatorDomains: [initiator] };
-  // A subdomain concerns more groups than its parent does, so its rules must win.
-  const fence = 2 * initiator.split(".").length;
+  const scope = { tabIds: [NO_TAB], initiatorDomains };
+  // A subdomain may concern more groups than its parent does, and then its rules must win.
+  const fence = 2 * concerned.length;
   const sites = concerned.map((rules) => rules.sites).reduce(common);
   const rules = [
     ...(strict.length > 0 ? [EVERYTHING] : WRITES).map((kind) => block(fence, scope, kind)),

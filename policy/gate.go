@@ -55,7 +55,7 @@ func JudgeRequest(p Parsed, t Traffic) Ruling {
 	case p.Kind == Socket:
 		return pass("it opens a socket, whose messages are judged one by one")
 	case p.Kind == Message:
-	case p.Method == "OPTIONS" || isSafeMethod(p.Method) && len(p.Fields) == 0 && code.staticEnding[p.ending()]:
+	case p.Method == methodOptions || isSafeMethod(p.Method) && len(p.Fields) == 0 && code.staticEnding[p.ending()]:
 		return pass(plainGET)
 	case isSafeMethod(p.Method):
 		return p.judgeGET(t)

@@ -187,7 +187,7 @@ func TestSocketMessages(t *testing.T) {
 		`GET /ws {"id":"1","type":"subscribe","payload":{"query":"subscription { news }"}}`)
 	wantRulings(t, afterTyping, Message, Hold, Write, "GET /ws typed text", `GET /ws {"x":1}`, `GET /ws {"type":"ping","x":"typed text"}`,
 		`GET /ws {"id":"1","type":"subscribe","payload":{"query":"mutation { star }"}}`)
-	wantRulings(t, Traffic{}, Message, Hold, Delete, `GET /ws 42["delete",{"id":1}]`, "GET /ws delete 5", `GET /ws {"type":"ping","action":"delete"}`)
+	wantRulings(t, Traffic{}, Message, Hold, Delete, `GET /ws 42["delete",{"id":1}]`, "GET /ws delete 5", `GET /ws {"type":"ping","action":"delete"}`, `GET /ws {"type":"ping","delete":5}`)
 	wantRulings(t, Traffic{}, Message, Pass, Read, `GET /ws {"type":"auth","user":1}`)
 }
 

@@ -121,7 +121,7 @@ func (p Parsed) opensOrLeavesEditor(operation []string, s signs) bool {
 
 // preparesDownload is true of a bare POST to an address such as /archive/main.zip.
 func (p Parsed) preparesDownload(s signs) bool {
-	return p.Method == "POST" && code.downloadEnding[p.ending()] && s.hasOnly() && len(s.path) > 1 &&
+	return p.Method == methodPost && code.downloadEnding[p.ending()] && s.hasOnly() && len(s.path) > 1 &&
 		slices.ContainsFunc(s.path[:len(s.path)-1], code.download.Whole) &&
 		!slices.ContainsFunc(s.path[:len(s.path)-1], func(segment []string) bool { return verbIn(segment, false).raised() })
 }
@@ -149,7 +149,7 @@ func (p Parsed) isEditorUpkeep(s signs) bool {
 	if len(names) == 0 && !s.endsInID {
 		names = [][]string{s.last}
 	}
-	if len(names) != 1 || p.Method == "DELETE" {
+	if len(names) != 1 || p.Method == methodDelete {
 		return false
 	}
 	hasText := slices.ContainsFunc(s.fields, func(f Field) bool { return code.editorField.Whole(leaf(f.Name)) })
@@ -158,6 +158,10 @@ func (p Parsed) isEditorUpkeep(s signs) bool {
 
 // isSocketUpkeep is true of heartbeats and subscriptions.
 func (p Parsed) isSocketUpkeep(s signs, typed bool) bool {
+	// On a socket, "subscribe" only asks for news.
+	if s.namesWrite && !code.socketUpkeep[s.word] {
+		return false
+	}
 	if len(s.operations) == 0 {
 		// Some protocols beat with one digit or byte, or with {}.
 		return !typed && (len(p.Body) <= 2 || oneOf(string(p.Body), "2probe") || len(s.fields) == 1 && code.socketUpkeep.Whole(leaf(s.fields[0].Name)))

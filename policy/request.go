@@ -50,6 +50,15 @@ type Parsed struct {
 	graphQL graphQLCall
 }
 
+// These are not net/http's, which a package without I/O should not import.
+const (
+	methodOptions = "OPTIONS"
+	methodPost    = "POST"
+	methodPut     = "PUT"
+	methodPatch   = "PATCH"
+	methodDelete  = "DELETE"
+)
+
 func isSafeMethod(method string) bool {
 	return method == "GET" || oneOf(method, "", "get", "head", "options")
 }

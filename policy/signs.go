@@ -136,9 +136,9 @@ var sqlWrite = regexp.MustCompile(`(?i)(?:^|;)\s*(?:(delete\s+from|drop\s+(?:tab
 func (p Parsed) signs() signs {
 	s := p.bareSigns()
 	switch p.Method {
-	case "DELETE":
+	case methodDelete:
 		s.name(finding{Delete, p.Method})
-	case "PUT", "PATCH":
+	case methodPut, methodPatch:
 		s.name(finding{Write, p.Method})
 	}
 	if p.graphQL.mutates {

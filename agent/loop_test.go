@@ -1,0 +1,174 @@
+package agent_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chaperone/chaperone/agent"
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/agent/model"
+	mt "github.com/chaperone/chaperone/internal/modeltest"
+)
+
+func TestSlipsAreRepairedOrFedBack(t *testing.T) {
+	for _, tc := range []struct {
+		name         string
+		reply        mt.Reply
+		ran, advised string
+	}{
+		{"arguments in a string", mt.Call("echo", `"{\"a\":1}"`), `{"a":1}`, ""},
+		{"raw newline", mt.Call("echo", "{\"a\":\"x\ny\",}"), `{"a":"x\u000ay"}`, ""},
+		{"no arguments", mt.Call("echo", ""), `{}`, ""},
+		{"namespace", mt.Call("functions.Echo", `{}`), `{}`, ""},
+		{"a call as the whole text", mt.Say("<think>hm</think>\n<tool_call>{\"name\":\"echo\",\"arguments\":{\"a\":1}}</tool_call>"), `{"a":1}`, ""},
+		{"a call in a fence", mt.Say("```json\necho({\"a\":1})\n```"), `{"a":1}`, ""},
+		{"a call amid prose", mt.Say(`Now I call echo({"a":1}) to go on.`), "", "written as text is not run"},
+		{"prose as arguments", mt.Call("echo", "the Save button"), "", "must be one JSON object, but were: the Save button"},
+		{"half an object", mt.Call("echo", `{"amount":"12`), "", "must be one JSON object"},
+		{"unknown tool", mt.Call("run js", `{}`), "", `no tool "run js". The tools are: update_notes, echo`},
+		{"empty", mt.Say(" "), "", "reply was empty"},
+		{"cut-off answer", mt.Reply{Text: "The total is 1", Truncated: true}, "", "cut off"},
+		{"cut-off call", mt.Reply{Truncated: true}.And("echo", ""), "", "cut off"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			r := offline(t, mt.Sequence(mt.Always(tc.reply), mt.Answer("Done.")))
+			r.NoJudge()
+			equal(t, "answer", r.mustRun().Answer, "Done.")
+			equal(t, "calls run", r.echoed, "["+tc.ran+"]")
+			has(t, r.turns()[1].Last(), tc.advised)
+		})
+	}
+}
+
+func TestLoopsBringAWarningAndTheRunGoesOn(t *testing.T) {
+	for _, tc := range []struct {
+		name  string
+		limit int
+		args  func(turn int) string
+		// firstWarned is the first request that carries a warning, or 0.
+		firstWarned int
+	}{
+		{"same call", 0, func(int) string { return `{}` }, 3},
+		{"same call, with a limit of 5", 5, func(int) string { return `{}` }, 5},
+		{"A-B-A-B", 0, func(turn int) string { return fmt.Sprintf(`{"n":%d}`, turn%2) }, 4},
+		{"like controls one by one", 0, func(turn int) string { return fmt.Sprintf(`{"target":"e%d"}`, turn) }, 0},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			r := offline(t, func(c mt.Conversation) mt.Reply {
+				if c.Turn() == 8 {
+					return mt.Say("Done.")
+				}
+				return mt.Call("echo", tc.args(c.Turn()))
+			})
+			r.NoJudge().RepeatLimit(tc.limit)
+			r.mustRun()
+			equal(t, "calls run", len(r.echoed), 8)
+			for i, c := range r.turns() {
+				if tc.firstWarned > 0 && i >= tc.firstWarned {
+					has(t, c.Last(), "Warning:")
+				} else {
+					lacks(t, c.Last(), "Warning:")
+				}
+			}
+		})
+	}
+}
+
+func TestPagingIsNoLoopButFreshRefsAreNoProgress(t *testing.T) {
+	for _, pages := range []int{100, 2} {
+		n := 0
+		session := &stubSession{call: func(context.Context, engine.Call) (engine.Result, error) {
+			n++
+			return engine.Result{Text: fmt.Sprintf("Page %d [e%d Next]", n%pages, n), PageChanged: true}, nil
+		}}
+		r := newRig(t, model.Info{}, mt.Click("link", "Next"))
+		r.Session(session).StartOnPage().MaxTurns(8)
+		if _, err := r.run(); !errors.Is(err, agent.ErrBudget) {
+			t.Fatal(err)
+		}
+		equal(t, fmt.Sprint("warned with ", pages, " pages"), r.count(agent.EventWarning) > 0, pages == 2)
+	}
+}
+
+func TestEmptyRepliesEndWithTheBudget(t *testing.T) {
+	r := offline(t, mt.Answer(""))
+	r.MaxTurns(4)
+	if _, err := r.run(); !errors.Is(err, agent.ErrBudget) {
+		t.Fatal(err)
+	}
+	equal(t, "warnings", r.count(agent.EventWarning), 4)
+}
+
+func TestCallsOfATurnStopWhenThePageChangesOrOneFails(t *testing.T) {
+	for want, second := range map[string]func() (engine.Result, error){
+		"the page changed":  func() (engine.Result, error) { return engine.Result{PageChanged: true}, nil },
+		"this turn failed.": func() (engine.Result, error) { return engine.Result{}, &engine.Error{Code: engine.CodeNotAuthorized} },
+	} {
+		session := &stubSession{call: func(_ context.Context, c engine.Call) (engine.Result, error) {
+			if c.Tool == "browser_click" {
+				return second()
+			}
+			return engine.Result{Text: "typed"}, nil
+		}}
+		turn := mt.Call("browser_type", `{"n":1}`).And("browser_click", `{"n":2}`).And("browser_type", `{"n":3}`)
+		r := newRig(t, model.Info{}, mt.Sequence(mt.Always(turn), mt.Answer("Done.")))
+		r.Session(session).NoJudge()
+		r.mustRun()
+		equal(t, "calls", session.calls, `[browser_type{"n":1} browser_click{"n":2}]`)
+		has(t, r.transcript(), want)
+	}
+}
+
+func TestWhatEndsARunFromTheBrowser(t *testing.T) {
+	for want, outcome := range map[error]func() (engine.Result, error){
+		agent.ErrStopped:     func() (engine.Result, error) { return engine.Result{Stop: true}, nil },
+		agent.ErrBrowserLost: func() (engine.Result, error) { return engine.Result{}, &engine.Error{Code: engine.CodeSessionUnknown} },
+		agent.ErrBudget:      func() (engine.Result, error) { return engine.Result{}, &engine.Error{Code: engine.CodeBudgetExhausted} },
+	} {
+		session := &stubSession{call: func(context.Context, engine.Call) (engine.Result, error) { return outcome() }}
+		r := newRig(t, model.Info{}, mt.Always(mt.Call("browser_click", "{}").And("browser_click", "{}")))
+		r.Session(session)
+		if _, err := r.run(); !errors.Is(err, want) || len(session.calls) != 1 {
+			t.Errorf("got %v after %v, want %v", err, session.calls, want)
+		}
+	}
+}
+
+func TestScreenshotsReachTheModel(t *testing.T) {
+	r := newRig(t, model.Info{}, mt.Sequence(mt.Always(mt.Call("browser_snapshot", "{}")), mt.Answer("Seen.")))
+	r.NoJudge().Session(&stubSession{call: func(context.Context, engine.Call) (engine.Result, error) {
+		return engine.Result{Text: "A picture.", Image: []byte("jpeg")}, nil
+	}})
+	r.mustRun()
+	messages := r.turns()[1].Messages
+	equal(t, "last message has an image", messages[len(messages)-1].HasImage, true)
+}
+
+func TestAnOutageCostsNoTurnAndARejectionEndsTheRun(t *testing.T) {
+	var requests atomic.Int32
+	r := offline(t, func(mt.Conversation) mt.Reply {
+		switch requests.Add(1) {
+		case 1:
+			return mt.Fail(http.StatusBadGateway, "try later")
+		case 2:
+			return mt.Call("echo", "{}")
+		}
+		return mt.Fail(http.StatusUnauthorized, "key revoked")
+	})
+	r.Name("Clerk")
+	result, err := r.run()
+	has(t, fmt.Sprint(err), "401: key revoked; check the key")
+	equal(t, "turns", result.Usage.Turns, 1)
+	var kinds []agent.EventKind
+	for _, e := range r.events {
+		kinds = append(kinds, e.Kind)
+	}
+	equal(t, "events", kinds, "[turn call result end]")
+	if end := r.events[3]; !errors.Is(end.Err, err) || end.Usage.InputTokens == 0 || end.Agent != "Clerk" {
+		t.Errorf("the last event is %+v", end)
+	}
+}

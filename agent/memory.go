@@ -1,0 +1,128 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/chaperone/chaperone/agent/internal/history"
+	"github.com/chaperone/chaperone/agent/model"
+	"github.com/chaperone/chaperone/store"
+)
+
+// Memory is what a run needs to go on in another agent, or another process.
+type Memory struct {
+	// Journal is what Builder.Journal was given, in order.
+	Journal []json.RawMessage
+	// Plan, Notes and Usage are the latest that events reported.
+	Plan, Notes string
+	Usage       store.Usage
+}
+
+// Instructions counts the instructions that the agent has read, restored ones included.
+func (a *Agent) Instructions() int { return len(a.instructions) }
+
+func (a *Agent) restore(m Memory) error {
+	a.plan, a.notes, a.budget.used = m.Plan, m.Notes, m.Usage
+	for i, raw := range m.Journal {
+		var e history.Entry
+		if err := json.Unmarshal(raw, &e); err != nil {
+			return fmt.Errorf("entry %d of the run's history cannot be read: %w", i+1, err)
+		}
+		a.remember(e)
+	}
+	return nil
+}
+
+// remember adds an entry to the history, and to all that follows from it.
+func (a *Agent) remember(e history.Entry) {
+	a.history.Append(e)
+	if e.URL != "" {
+		a.lastURL = e.URL
+	}
+	if e.Spent != nil {
+		a.budget.before, a.continued = *e.Spent, 0
+	}
+	switch e.Kind {
+	case history.Task:
+		a.task = e.Text
+	case history.Instruction:
+		a.instructions = append(a.instructions, e.Text)
+	case history.Verdict:
+		a.continued++
+	}
+}
+
+// record remembers an entry and journals it.
+func (a *Agent) record(e history.Entry) error {
+	if e.Role != model.RoleAssistant {
+		e.Text = a.redact(e.Text)
+	}
+	a.remember(e)
+	if a.journal == nil {
+		return nil
+	}
+	raw, err := json.Marshal(a.forJournal(e))
+	if err == nil {
+		err = a.journal(raw)
+	}
+	if err != nil {
+		return fmt.Errorf("the run's history could not be saved: %w", err)
+	}
+	return nil
+}
+
+// forJournal masks an entry. A restored history is therefore an edited one, in
+// which signed reasoning would be rejected, so that is left out, like pictures.
+func (a *Agent) forJournal(e history.Entry) history.Entry {
+	e.Text, e.Image, e.Calls = a.redact(e.Text), nil, slices.Clone(e.Calls)
+	for i, call := range e.Calls {
+		e.Calls[i].Args = string(a.redactJSON([]byte(call.Args)))
+	}
+	if e.Raw != nil && (e.Raw.Bound || a.redact(string(e.Raw.Data)) != string(e.Raw.Data)) {
+		e.Raw = nil
+	}
+	return e
+}
+
+// redactJSON masks the values of a JSON document, and keeps it valid.
+func (a *Agent) redactJSON(data []byte) []byte {
+	masked := a.redact(string(data))
+	if json.Valid([]byte(masked)) {
+		return []byte(masked)
+	}
+	// The secret was a number, or lay across an escape.
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) == nil {
+		if out, err := json.Marshal(a.redactValue(value)); err == nil {
+			return out
+		}
+	}
+	return []byte(strconv.Quote("[masked]"))
+}
+
+func (a *Agent) redactValue(value any) any {
+	switch v := value.(type) {
+	case string:
+		return a.redact(v)
+	case json.Number:
+		if masked := a.redact(v.String()); masked != v.String() {
+			return masked
+		}
+	case []any:
+		for i := range v {
+			v[i] = a.redactValue(v[i])
+		}
+	case map[string]any:
+		masked := map[string]any{}
+		for key, item := range v {
+			masked[a.redact(key)] = a.redactValue(item)
+		}
+		return masked
+	}
+	return value
+}

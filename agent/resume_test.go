@@ -1,0 +1,95 @@
+package agent_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/chaperone/chaperone/agent"
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/agent/model"
+	mt "github.com/chaperone/chaperone/internal/modeltest"
+)
+
+func TestAnInstructionDuringARunIsReadBeforeItEnds(t *testing.T) {
+	var a *agent.Agent
+	r := offline(t, mt.Judged("echoed", mt.Sequence(echo("{}"), func(mt.Conversation) mt.Reply {
+		a.Instruct("Also March.", false)
+		return mt.Say("Done.")
+	}, mt.Answer("March too."))))
+	a = r.build()
+	result, err := a.Run(t.Context(), task)
+	equal(t, "end", []any{result.Answer, err}, "[March too. <nil>]")
+	has(t, r.turns()[2].Last(), "Also March.")
+	has(t, r.verdicts()[0].Text(), "Also March.")
+}
+
+func TestAFollowUpHasTheHistoryAndFreshBudgets(t *testing.T) {
+	r := offline(t, mt.Sequence(echo(`{"n":1}`), echo(`{"n":2}`), echo(`{"n":3}`), mt.Answer("Done.")))
+	r.NoJudge().MaxTurns(2)
+	a := r.build()
+	if _, err := a.Run(t.Context(), task); !errors.Is(err, agent.ErrBudget) {
+		t.Fatal(err)
+	}
+	result, err := a.FollowUp(t.Context(), "Keep going.")
+	equal(t, "end", []any{result.Answer, result.Usage.Turns, err}, "[Done. 4 <nil>]")
+	has(t, r.transcript(), task, `echoed {"n":1}`, "Keep going.")
+}
+
+func TestPauseFinishesAnActionButWithdrawsAQuestion(t *testing.T) {
+	for _, waits := range []bool{false, true} {
+		var a *agent.Agent
+		session := &stubSession{call: func(ctx context.Context, c engine.Call) (engine.Result, error) {
+			if c.Tool == "browser_click" {
+				a.Pause()
+				a.Waiting(waits)
+				defer a.Waiting(false)
+			}
+			return engine.Result{Text: "finished " + c.Tool, URL: "https://example.com/"}, ctx.Err()
+		}}
+		r := newRig(t, model.Info{}, mt.Sequence(mt.Always(mt.Call("browser_click", "{}").And("browser_type", "{}")), mt.Answer("Done.")))
+		r.Session(session).NoJudge().StartURL("https://example.com/")
+		a = r.build()
+		if _, err := a.Run(t.Context(), task); !errors.Is(err, agent.ErrPaused) {
+			t.Fatal(err)
+		}
+		if _, err := a.Resume(t.Context(), "I looked."); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "calls", session.calls, `[browser_navigate{"url":"https://example.com/"} browser_click{} browser_snapshot{}]`)
+		has(t, r.transcript(), map[bool]string{false: "finished browser_click", true: "Interrupted before"}[waits], "Not run", "I looked.", "finished browser_snapshot")
+	}
+}
+
+func TestARestoredAgentRepeatsNoCall(t *testing.T) {
+	newSession := func() *stubSession {
+		return &stubSession{call: func(context.Context, engine.Call) (engine.Result, error) {
+			return engine.Result{Text: "a page", URL: "https://example.com/form"}, nil
+		}}
+	}
+	script := mt.Sequence(mt.Always(mt.Say("Typing hunter2").And("browser_type", `{"text":"hunter2"}`)), mt.Always(mt.Call("browser_click", "{}")), mt.Answer("Done."))
+
+	// The journal fails at the click's result, as if the process had died there.
+	var memory agent.Memory
+	first := newRig(t, model.Info{}, script)
+	first.Session(newSession()).Journal(func(raw json.RawMessage) error {
+		if len(memory.Journal) == 4 {
+			return errors.New("disk full")
+		}
+		memory.Journal = append(memory.Journal, raw)
+		return nil
+	})
+	result, err := first.run()
+	has(t, fmt.Sprint(err), "could not be saved: disk full")
+	lacks(t, fmt.Sprintf("%s %+v", memory.Journal, first.events), "hunter2")
+
+	memory.Usage = result.Usage
+	session, second := newSession(), newRig(t, model.Info{}, script)
+	second.Session(session).NoJudge().Restore(memory)
+	result, err = second.build().Resume(t.Context(), "")
+	equal(t, "end", []any{result.Answer, result.Usage.Turns, err}, "[Done. 3 <nil>]")
+	equal(t, "calls", session.calls, `[browser_navigate{"url":"https://example.com/form"}]`)
+	has(t, second.transcript(), task, "Interrupted")
+}

@@ -1,0 +1,125 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/chaperone/chaperone/agent"
+	"github.com/chaperone/chaperone/store"
+)
+
+// obstacle is something that a leg must wait for before it may work.
+type obstacle struct {
+	reason string
+	await  func(context.Context) error
+}
+
+// admit returns once the leg has a slot and nothing stands in its way. It holds no slot while it waits.
+func (l *leg) admit(ctx context.Context) error {
+	for {
+		select {
+		case <-l.ticket:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		o, err := l.obstacle(ctx)
+		if o == nil {
+			return err
+		}
+		l.m.queue.leave(l.ticket)
+		l.ticket = nil
+		if err := l.setState(store.RunWaiting, o.reason); err != nil {
+			return err
+		}
+		if err := o.await(ctx); err != nil {
+			return err
+		}
+		l.ticket = l.m.queue.join()
+		if err := l.setState(store.RunQueued, ""); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *leg) obstacle(ctx context.Context) (*obstacle, error) {
+	cards, err := l.m.store.Approvals(ctx, store.ApprovalFilter{RunID: l.id, States: []store.ApprovalState{store.Pending}})
+	if err != nil {
+		return nil, err
+	}
+	for _, card := range cards {
+		if card.Kind == store.KindUnknownOutcome {
+			return &obstacle{"waiting for you to say whether a change went through", func(ctx context.Context) error {
+				decided, err := l.m.store.AwaitDecision(ctx, card.ID)
+				if err == nil && !isKnown(decided) {
+					return agent.ErrStopped
+				}
+				return err
+			}}, nil
+		}
+	}
+	if current, _, changed := l.m.models(); current == nil {
+		return &obstacle{"waiting for a model to be set", func(ctx context.Context) error {
+			select {
+			case <-changed:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}}, nil
+	}
+	row, err := l.m.store.Run(ctx, l.id)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := l.m.browsers.connected(row.BrowserID); !ok {
+		return &obstacle{"waiting for its browser to connect", func(ctx context.Context) error { return l.m.browsers.await(ctx, row.BrowserID) }}, nil
+	}
+	return nil, nil
+}
+
+func isKnown(card store.Approval) bool {
+	return card.Decision.Choice == store.ChoiceHappened || card.Decision.Choice == store.ChoiceNotHappened
+}
+
+// resumeNote tells the model why it was interrupted, and what became of each
+// change that was approved: its own history may lack the last result.
+func (l *leg) resumeNote(ctx context.Context) (string, error) {
+	if l.note != "" {
+		if err := l.addStep(store.Step{Kind: store.StepNote, Text: l.note + " The agent looks at the page afresh."}); err != nil {
+			return "", err
+		}
+	}
+	cards, err := l.m.store.Approvals(ctx, store.ApprovalFilter{RunID: l.id})
+	if err != nil {
+		return "", err
+	}
+	doubted := map[string]bool{}
+	for _, card := range cards {
+		doubted[card.OperationID] = doubted[card.OperationID] || card.Kind == store.KindUnknownOutcome
+	}
+	var lines []string
+	for _, card := range cards {
+		var fate string
+		switch {
+		case card.Decision.Choice == store.ChoiceHappened:
+			fate = "the user confirms that it happened; do not repeat it"
+		case card.Decision.Choice == store.ChoiceNotHappened:
+			fate = "the user says that it did not happen"
+		case card.Kind == store.KindUnknownOutcome:
+			fate = "nobody knows whether it happened; look before you repeat it"
+		case card.State == store.Consumed && !doubted[card.OperationID]:
+			fate = "it was approved and sent; do not repeat it"
+		default:
+			continue
+		}
+		// A summary holds the page's own words.
+		summary := strings.ReplaceAll(card.Summary, "<", "‹")
+		lines = append(lines, fmt.Sprintf("<page untrusted>%s</page>: %s.", summary, fate))
+	}
+	const most = 10
+	if lines = lines[max(0, len(lines)-most):]; len(lines) == 0 {
+		return l.note, nil
+	}
+	return l.note + "\nThe latest changes of this run:\n" + strings.Join(lines, "\n"), nil
+}

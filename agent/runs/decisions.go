@@ -1,0 +1,103 @@
+package runs
+
+import (
+	"context"
+	"slices"
+
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+// Decide answers a pending card. The caller has checked that the owner asks.
+func (m *Manager) Decide(ctx context.Context, approvalID string, d store.Decision) (store.Approval, error) {
+	if len(d.Note) > maxTextBytes {
+		return store.Approval{}, invalid("note", "a note may have %d bytes", maxTextBytes)
+	}
+	d.Note = m.redact(d.Note)
+	card, err := m.store.Decide(ctx, approvalID, d)
+	if err == nil && card.Kind == store.KindUnknownOutcome && !isKnown(card) {
+		// A paused or queued run is not watching the card.
+		err = m.Stop(ctx, card.RunID)
+	}
+	return card, err
+}
+
+// Revoke withdraws an approval that has not been used.
+func (m *Manager) Revoke(ctx context.Context, approvalID string) error {
+	return m.store.Void(ctx, approvalID, store.Revoked, "you revoked it")
+}
+
+func noTab(id string) error { return conflict("run %s has no open tab", id) }
+
+// withSession runs f beside whatever else the run is doing.
+func (m *Manager) withSession(ctx context.Context, id string, f func(session) error) error {
+	return m.using(id, func(r *run) error {
+		if s := r.currentSession(); s != nil {
+			return f(s)
+		}
+		if _, err := m.store.Run(ctx, id); err != nil {
+			return err
+		}
+		return noTab(id)
+	})
+}
+
+// Focus brings the run's tab to the front.
+func (m *Manager) Focus(ctx context.Context, id string) error {
+	return m.withSession(ctx, id, func(s session) error { return s.Focus(ctx) })
+}
+
+// Picture returns a masked JPEG of the run's tab as it is now.
+func (m *Manager) Picture(ctx context.Context, id string) (jpeg []byte, err error) {
+	err = m.withSession(ctx, id, func(s session) error {
+		jpeg, err = s.Picture(ctx)
+		return err
+	})
+	return jpeg, err
+}
+
+// AllowHost adds a host to the run's sites, or saves it as their companion for all runs.
+func (m *Manager) AllowHost(ctx context.Context, id, host string, companion bool) error {
+	site, err := policy.ParseSite(host)
+	if err != nil {
+		return invalid("host", "%v", err)
+	}
+	return m.command(ctx, id, func(r *run, row store.Run) error {
+		// The session goes first, since it knows which hosts may never be allowed.
+		s := r.currentSession()
+		if s != nil {
+			if err := s.Allow(ctx, site.String(), companion); err != nil {
+				return err
+			}
+		}
+		if companion {
+			return m.saveCompanion(ctx, row, site)
+		}
+		return r.changeSpec(ctx, func(s *Spec) error {
+			if len(s.Allow) >= maxListItems {
+				return invalid("host", "a run may have %d sites", maxListItems)
+			}
+			if !slices.Contains(s.Allow, site.String()) {
+				s.Allow = append(s.Allow, site.String())
+			}
+			return nil
+		})
+	})
+}
+
+func (m *Manager) saveCompanion(ctx context.Context, row store.Run, companion policy.Site) error {
+	s, err := SpecOf(row)
+	if err != nil {
+		return err
+	}
+	sites, err := policy.ParseSites(s.Allow)
+	if err != nil {
+		return err
+	}
+	for _, site := range sites {
+		if err := m.store.AddSiteRule(ctx, store.SiteRule{Site: site.String(), Kind: store.RuleCompanion, Value: companion.String()}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,228 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/chaperone/chaperone/agent"
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/store"
+)
+
+// External is a run that someone else drives: an MCP client, a bounded
+// operation or a recipe. It needs no model and takes no slot in the queue. The
+// owner can pause, take over and stop it like any other.
+type External struct {
+	run     *run
+	actor   string
+	calls   sync.WaitGroup
+	opening sync.Mutex
+
+	// These are under the run's lock.
+	ctx             context.Context
+	cancel          context.CancelCauseFunc
+	paused, waiting bool
+	halted          bool
+}
+
+// Open starts a run of the given kind, with the spec's Task as its title. It opens no tab until the first call.
+func (m *Manager) Open(ctx context.Context, actor, kind string, s Spec) (*External, error) {
+	if kind != KindMCP && kind != KindOperation && kind != KindRecipe {
+		return nil, invalid("kind", "a run that is driven from outside is of kind mcp, operation or recipe, not %q", kind)
+	}
+	s, err := m.prepare(s)
+	if err != nil {
+		return nil, err
+	}
+	// An MCP client may well start before the browser does.
+	if kind != KindMCP {
+		if s.Browser, err = m.pickBrowser(s.Browser); err != nil {
+			return nil, err
+		}
+	}
+	x := &External{actor: actor}
+	id := store.NewRunID()
+	err = m.using(id, func(r *run) error {
+		r.commanding.Lock()
+		defer r.commanding.Unlock()
+		if _, err := m.create(ctx, store.Run{ID: id, Actor: actor, Kind: kind, State: store.RunRunning}, s); err != nil {
+			return err
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		x.run, r.external = r, x
+		x.ctx, x.cancel = context.WithCancelCause(m.ctx)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// External returns a run that Open started and that has not ended.
+func (m *Manager) External(id string) (x *External, err error) {
+	err = m.using(id, func(r *run) error {
+		r.mu.Lock()
+		x = r.external
+		r.mu.Unlock()
+		if x != nil {
+			return nil
+		}
+		row, err := m.store.Run(context.Background(), id)
+		if err != nil {
+			return err
+		}
+		return wrongState(row, "driven")
+	})
+	return x, err
+}
+
+// ID is the run's id.
+func (x *External) ID() string { return x.run.id }
+
+// Actor is who opened the run, and the only one who should drive it.
+func (x *External) Actor() string { return x.actor }
+
+// Call uses a tool in the run's own session. If the tab is lost, the run is paused until its owner resumes it.
+func (x *External) Call(ctx context.Context, call engine.Call) (result engine.Result, err error) {
+	err = x.guarded(ctx, func(ctx context.Context, row store.Run, s Spec) error {
+		if _, err := x.run.m.pickBrowser(s.Browser); err != nil && x.run.currentSession() == nil {
+			return err
+		}
+		x.opening.Lock()
+		session, _, err := x.run.openSession(ctx, row, s)
+		x.opening.Unlock()
+		if err == nil {
+			result, err = session.Call(ctx, call)
+		}
+		return err
+	})
+	if refusal, ok := errors.AsType[*engine.Error](err); ok && refusal.Code == engine.CodeSessionUnknown {
+		_ = x.run.m.command(context.WithoutCancel(ctx), x.ID(), func(r *run, row store.Run) error {
+			if row.State.Ended() {
+				return nil
+			}
+			r.setLent(true)
+			r.setExternalPaused(true)
+			return r.setState(store.RunPaused, refusal.Message+"; resume the run to go on")
+		})
+	}
+	if result.Stop {
+		err = x.run.m.Stop(ctx, x.ID())
+	}
+	return result, err
+}
+
+// Do gives f the run's scope, for the engine's bounded operations. Its context ends when the run is stopped.
+func (x *External) Do(ctx context.Context, f func(context.Context, engine.Scope) error) error {
+	return x.guarded(ctx, func(ctx context.Context, row store.Run, s Spec) error { return f(ctx, x.run.scope(row, s)) })
+}
+
+// guarded runs f if the run may act, and lets the owner interrupt it.
+func (x *External) guarded(ctx context.Context, f func(context.Context, store.Run, Spec) error) error {
+	x.run.mu.Lock()
+	own, halted, paused := x.ctx, x.halted, x.paused
+	if !halted && !paused {
+		x.calls.Add(1)
+		defer x.calls.Done()
+	}
+	x.run.mu.Unlock()
+	switch {
+	case halted:
+		return x.interruption(agent.ErrStopped)
+	case paused:
+		return x.interruption(agent.ErrPaused)
+	case own.Err() != nil:
+		return x.interruption(context.Cause(own))
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(own, cancel)()
+	row, err := x.run.m.store.Run(ctx, x.ID())
+	if err != nil {
+		return err
+	}
+	s, err := SpecOf(row)
+	if err == nil {
+		err = f(ctx, row, s)
+	}
+	if errors.Is(err, context.Canceled) && own.Err() != nil {
+		return x.interruption(context.Cause(own))
+	}
+	return err
+}
+
+func (x *External) interruption(cause error) error {
+	switch {
+	case errors.Is(cause, agent.ErrPaused):
+		return conflict("run %s is paused; try again once its owner has resumed it", x.ID())
+	case errors.Is(cause, agent.ErrStopped):
+		return conflict("run %s has ended, or its owner stopped it", x.ID())
+	}
+	return cause
+}
+
+// Finish closes the run's tabs. The run has failed if failure is set, and has
+// otherwise succeeded, unchecked. A run that has already ended stays as it is.
+func (x *External) Finish(ctx context.Context, answer string, data json.RawMessage, failure error) error {
+	m := x.run.m
+	return m.command(context.WithoutCancel(ctx), x.ID(), func(r *run, row store.Run) error {
+		r.mu.Lock()
+		stopped := x.halted
+		r.mu.Unlock()
+		if row.State.Ended() || stopped {
+			return nil
+		}
+		r.dropExternal()
+		result := &agent.Result{Answer: m.redact(answer)}
+		if len(data) > 0 {
+			result.Data = m.config.Redactor.JSON(data)
+		}
+		if failure != nil {
+			r.end(store.RunFailed, failure.Error(), result)
+		} else {
+			r.end(store.RunSucceeded, "", result)
+		}
+		return nil
+	})
+}
+
+// halt ends the calls in flight and refuses further ones. The caller holds the run's lock.
+func (x *External) halt(cause error) {
+	x.halted = true
+	x.cancel(cause)
+}
+
+// setWaiting withdraws a paused run's question; an action under way may finish. The caller holds the run's lock.
+func (x *External) setWaiting(waiting bool) {
+	if x.waiting = waiting; waiting && x.paused {
+		x.cancel(agent.ErrPaused)
+		x.ctx, x.cancel = context.WithCancelCause(x.run.m.ctx)
+	}
+}
+
+func (r *run) setExternalPaused(paused bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if x := r.external; x != nil {
+		x.paused = paused
+		x.setWaiting(x.waiting)
+	}
+}
+
+// dropExternal ends the run's calls, and returns when none is left.
+func (r *run) dropExternal() {
+	r.mu.Lock()
+	x := r.external
+	r.external = nil
+	if x != nil {
+		x.halt(agent.ErrStopped)
+	}
+	r.mu.Unlock()
+	if x != nil {
+		x.calls.Wait()
+	}
+}

@@ -1,0 +1,222 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/chaperone/chaperone/agent"
+	"github.com/chaperone/chaperone/store"
+)
+
+// leg is one stretch of a task's work: from the queue until the run ends, is
+// paused, or the manager closes. Each leg builds its agent from the store, so
+// a pause, a follow-up and a restart all go on by the same path.
+type leg struct {
+	*run
+	cancel context.CancelCauseFunc
+	done   chan struct{}
+	ticket ticket
+	// note tells the model why its work was interrupted.
+	note string
+
+	// These are under the run's lock.
+	agent   *agent.Agent
+	pausing bool
+	// ending is true once the leg takes no more follow-ups.
+	ending bool
+}
+
+// enqueue starts a leg. The caller commands the run, which has none.
+func (r *run) enqueue(note string, change func(*store.Run)) error {
+	err := r.update(func(row *store.Run) {
+		row.State, row.Reason = store.RunQueued, ""
+		if change != nil {
+			change(row)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(r.m.ctx)
+	l := &leg{run: r, cancel: cancel, done: make(chan struct{}), ticket: r.m.queue.join(), note: note}
+	r.mu.Lock()
+	r.leg = l
+	r.mu.Unlock()
+	if !r.m.spawn(func() { l.walk(ctx) }) {
+		l.release() // The run stays queued for the next start.
+	}
+	return nil
+}
+
+func (l *leg) wait(ctx context.Context) error {
+	select {
+	case <-l.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l *leg) release() {
+	l.cancel(nil)
+	l.m.queue.leave(l.ticket)
+	_ = l.m.using(l.id, func(r *run) error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.leg = nil
+		return nil
+	})
+	close(l.done)
+}
+
+// pause asks the leg to end as soon as that is safe.
+func (l *leg) pause() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pausing = true
+	if l.agent != nil {
+		l.agent.Pause()
+	} else {
+		l.cancel(agent.ErrPaused)
+	}
+}
+
+func (l *leg) walk(ctx context.Context) {
+	defer l.release()
+	var result *agent.Result
+	err := l.admit(ctx)
+	if err == nil {
+		result, err = l.workThroughFollowUps(ctx)
+	}
+	l.mu.Lock()
+	l.agent, l.ending = nil, true
+	l.mu.Unlock()
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	switch {
+	case err == nil:
+		l.end(store.RunSucceeded, "", result)
+	case errors.Is(err, errClosing):
+		// The row stays as it is, for the next start.
+	case errors.Is(err, agent.ErrPaused):
+		_ = l.setState(store.RunPaused, "you paused the run")
+	case errors.Is(err, agent.ErrBrowserLost):
+		l.setLent(true)
+		_ = l.setState(store.RunPaused, l.m.redact(err.Error())+"; resume the run to go on")
+	case errors.Is(err, agent.ErrStopped):
+		l.end(store.RunStopped, err.Error(), result)
+	default:
+		l.end(store.RunFailed, err.Error(), result)
+	}
+}
+
+// workThroughFollowUps works again if a follow-up came just as the agent finished.
+func (l *leg) workThroughFollowUps(ctx context.Context) (result *agent.Result, err error) {
+	defer func() {
+		// One run's fault must not take the others down with it.
+		if cause := recover(); cause != nil {
+			l.m.config.Logger.Error("a run panicked", "run", l.id, "panic", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("internal error, with details in the log: %v", cause)
+		}
+	}()
+	for {
+		result, err = l.work(ctx)
+		if err != nil && !errors.Is(err, agent.ErrGoalNotMet) {
+			return result, err
+		}
+		l.mu.Lock()
+		unread, readErr := l.followUpsAfter(ctx, l.agent.Instructions())
+		l.ending = len(unread) == 0
+		l.mu.Unlock()
+		if len(unread) == 0 {
+			return result, cmp.Or(err, readErr)
+		}
+		l.note = ""
+	}
+}
+
+// work builds the agent and lets it run.
+func (l *leg) work(ctx context.Context) (*agent.Result, error) {
+	row, err := l.m.store.Run(ctx, l.id)
+	if err != nil {
+		return nil, err
+	}
+	s, err := SpecOf(row)
+	if err != nil {
+		return nil, err
+	}
+	journal, err := l.m.store.Turns(ctx, l.id)
+	if err != nil {
+		return nil, err
+	}
+	agentModel, judge, _ := l.m.models()
+	if agentModel == nil {
+		return nil, errNoModel
+	}
+	session, existed, err := l.openSession(ctx, row, s)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.reclaim(ctx); err != nil {
+		return nil, fmt.Errorf("%w: %w", agent.ErrBrowserLost, err)
+	}
+	b := s.builder(agentModel, judge).Session(session).OnQuestion(session.Ask).OnEvent(l.recordEvent).Journal(l.recordTurn).
+		Restore(agent.Memory{Journal: journal, Plan: row.Plan, Notes: row.Notes, Usage: row.Usage})
+	if existed || s.Tab != 0 {
+		b.StartOnPage()
+	}
+	a, err := b.Build()
+	if err != nil {
+		return nil, err
+	}
+	if err := l.adopt(ctx, a); err != nil {
+		return nil, err
+	}
+	if err := l.update(func(row *store.Run) { row.State, row.Reason, row.Model = store.RunRunning, "", agentModel.Info().Name }); err != nil {
+		return nil, err
+	}
+	if len(journal) == 0 {
+		result, err := a.Run(ctx, s.Task)
+		return &result, err
+	}
+	note, err := l.resumeNote(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result, err := a.Resume(ctx, note)
+	return &result, err
+}
+
+// adopt makes a the leg's agent, and passes on what was asked while it had none.
+func (l *leg) adopt(ctx context.Context, a *agent.Agent) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.pausing {
+		return agent.ErrPaused
+	}
+	unread, err := l.followUpsAfter(ctx, a.Instructions())
+	for _, step := range unread {
+		a.Instruct(step.Text, step.Status == reopened)
+	}
+	l.agent = a
+	return err
+}
+
+// reclaim takes the tab back from the person, or finds a new one if it was lost.
+func (r *run) reclaim(ctx context.Context) error {
+	r.mu.Lock()
+	s, lent := r.session, r.lent
+	r.mu.Unlock()
+	if s == nil || !lent {
+		return nil
+	}
+	if err := s.Reclaim(ctx); err != nil {
+		return err
+	}
+	r.setLent(false)
+	return nil
+}

@@ -1,0 +1,216 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/chaperone/chaperone/agent"
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/store"
+)
+
+const closeTimeout = 10 * time.Second
+
+// run is the part of a run that lives in memory. Its state is in the store.
+type run struct {
+	m  *Manager
+	id string
+	// users counts the commands in flight, under the manager's lock. The
+	// manager forgets a run that has none, and nothing open.
+	users int
+	// commanding lets one command at a time look at the state and change it.
+	commanding sync.Mutex
+
+	mu       sync.Mutex
+	leg      *leg
+	external *External
+	session  session
+	// lent is true while the person has the tab, or the session has lost it.
+	lent bool
+}
+
+// using runs f with the run's one object.
+func (m *Manager) using(id string, f func(*run) error) error {
+	m.mu.Lock()
+	r := m.runs[id]
+	if r == nil {
+		r = &run{m: m, id: id}
+		m.runs[id] = r
+	}
+	r.users++
+	m.mu.Unlock()
+	defer func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if r.users--; r.users == 0 && r.idle() {
+			delete(m.runs, id)
+		}
+	}()
+	return f(r)
+}
+
+func (r *run) idle() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.leg == nil && r.external == nil && r.session == nil
+}
+
+// command runs f on a stored run, with no other command beside it.
+func (m *Manager) command(ctx context.Context, id string, f func(*run, store.Run) error) error {
+	return m.using(id, func(r *run) error {
+		r.commanding.Lock()
+		defer r.commanding.Unlock()
+		if err := r.awaitEnding(ctx); err != nil {
+			return err
+		}
+		row, err := m.store.Run(ctx, id)
+		if err != nil {
+			return err
+		}
+		return f(r, row)
+	})
+}
+
+// awaitEnding lets a leg that has finished its work store its result.
+func (r *run) awaitEnding(ctx context.Context) error {
+	r.mu.Lock()
+	l := r.leg
+	ending := l != nil && l.ending
+	r.mu.Unlock()
+	if ending {
+		return l.wait(ctx)
+	}
+	return nil
+}
+
+func (r *run) currentLeg() *leg {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.leg
+}
+
+func (r *run) currentSession() session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.session
+}
+
+func (r *run) setLent(lent bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lent = lent
+}
+
+// update changes the run's row, whatever context has ended.
+func (r *run) update(change func(*store.Run)) error {
+	_, err := r.m.store.UpdateRun(context.Background(), r.id, func(row *store.Run) error {
+		change(row)
+		return nil
+	})
+	return r.logged(err)
+}
+
+func (r *run) logged(err error) error {
+	if err != nil {
+		r.m.config.Logger.Error("a run's record or tabs could not be brought up to date", "run", r.id, "error", err)
+	}
+	return err
+}
+
+func (r *run) setState(state store.RunState, reason string) error {
+	return r.update(func(row *store.Run) { row.State, row.Reason = state, reason })
+}
+
+func (r *run) addStep(step store.Step) error {
+	step.RunID = r.id
+	_, err := r.m.store.AddStep(context.Background(), step)
+	return r.logged(err)
+}
+
+// changeSpec edits the stored spec, which later sessions of the run start from.
+func (r *run) changeSpec(ctx context.Context, change func(*Spec) error) error {
+	_, err := r.m.store.UpdateRun(ctx, r.id, func(row *store.Run) error {
+		s, err := SpecOf(*row)
+		if err != nil {
+			return err
+		}
+		if err := change(&s); err != nil {
+			return err
+		}
+		row.Spec, err = json.Marshal(s)
+		return err
+	})
+	return err
+}
+
+// onWait is told when the session starts and stops waiting for a person.
+func (r *run) onWait(waiting bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.leg != nil && r.leg.agent != nil {
+		r.leg.agent.Waiting(waiting)
+	}
+	if r.external != nil {
+		r.external.setWaiting(waiting)
+	}
+	_ = r.update(func(row *store.Run) {
+		switch {
+		case waiting && row.State == store.RunRunning:
+			row.State, row.Reason = store.RunWaiting, "waiting for your decision"
+		case !waiting && row.State == store.RunWaiting:
+			row.State, row.Reason = store.RunRunning, ""
+		}
+	})
+}
+
+func (r *run) scope(row store.Run, s Spec) engine.Scope {
+	scope := s.scope(r.id, row.Actor)
+	scope.OnWait = r.onWait
+	return scope
+}
+
+// openSession returns the run's session, and whether it had one already. Only one goroutine calls it at a time.
+func (r *run) openSession(ctx context.Context, row store.Run, s Spec) (_ session, existed bool, err error) {
+	if existing := r.currentSession(); existing != nil {
+		return existing, true, nil
+	}
+	opened, err := r.m.browsers.open(ctx, r.scope(row, s))
+	if err != nil {
+		return nil, false, err
+	}
+	r.mu.Lock()
+	r.session = opened
+	r.mu.Unlock()
+	if s.Tab != 0 {
+		// A tab is handed over once. A later session opens its own.
+		err = r.changeSpec(ctx, func(s *Spec) error { s.Tab = 0; return nil })
+	}
+	return opened, false, err
+}
+
+func (r *run) closeSession() {
+	r.mu.Lock()
+	s := r.session
+	r.session, r.lent = nil, false
+	r.mu.Unlock()
+	if s != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+		defer cancel()
+		_ = r.logged(s.Close(ctx))
+	}
+}
+
+// end withdraws the run's cards, closes its tabs, and stores how it ended.
+func (r *run) end(state store.RunState, reason string, result *agent.Result) {
+	_ = r.logged(r.m.store.VoidRun(context.Background(), r.id, store.Revoked, "the run ended"))
+	r.closeSession()
+	reason = r.m.redact(reason)
+	_ = r.update(func(row *store.Run) {
+		row.State, row.Reason = state, reason
+		if result != nil {
+			row.Answer, row.Data, row.GoalMet = result.Answer, result.Data, result.GoalMet
+		}
+	})
+}

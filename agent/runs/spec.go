@@ -1,0 +1,156 @@
+package runs
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+// The limits of a Spec.
+const (
+	maxTextBytes   = 16 << 10
+	maxSchemaBytes = 16 << 10
+	maxListItems   = 100
+)
+
+// Spec is all that a run is started with.
+type Spec struct {
+	Task string `json:"task"`
+	// Goal is what the judge checks. Default: the task.
+	Goal string `json:"goal,omitempty"`
+	// URL is opened before the first turn. It must be on an allowed site.
+	URL          string         `json:"url,omitempty"`
+	Allow        []string       `json:"allow,omitempty"`
+	AllowAssets  []string       `json:"allow_assets,omitempty"`
+	Strict       bool           `json:"strict,omitempty"`
+	AllowPrivate bool           `json:"allow_private,omitempty"`
+	NoJudge      bool           `json:"no_judge,omitempty"`
+	ReadOnly     bool           `json:"read_only,omitempty"`
+	Permit       []policy.Class `json:"permit,omitempty"`
+	// Files are the absolute paths that may be uploaded.
+	Files []string `json:"files,omitempty"`
+	// Browser is a profile's id. Default: the connected one.
+	Browser string `json:"browser,omitempty"`
+	// Tab is a tab that the user handed over.
+	Tab int `json:"tab,omitempty"`
+	// Schema asks for the answer as JSON.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	Options
+}
+
+// SpecOf returns what a run was started with, and the hosts allowed since.
+func SpecOf(run store.Run) (Spec, error) {
+	s := Spec{Task: run.Task}
+	if len(run.Spec) == 0 {
+		return s, nil
+	}
+	if err := json.Unmarshal(run.Spec, &s); err != nil {
+		return s, fmt.Errorf("the settings of run %s cannot be read: %w", run.ID, err)
+	}
+	return s, nil
+}
+
+// prepare checks a spec, and returns it as it is stored: with the defaults, and masked.
+func (m *Manager) prepare(s Spec) (Spec, error) {
+	s.Task, s.Goal, s.URL = strings.TrimSpace(s.Task), strings.TrimSpace(s.Goal), strings.TrimSpace(s.URL)
+	if string(s.Schema) == "null" {
+		s.Schema = nil
+	}
+	s.Options = s.over(m.config.Defaults)
+	if err := cmp.Or(s.checkSizes(), s.Validate()); err != nil {
+		return s, err
+	}
+	if err := cmp.Or(s.checkSites(), s.checkFiles()); err != nil {
+		return s, err
+	}
+	if err := s.confirm().Validate(); err != nil {
+		return s, invalid("permit", "%v", err)
+	}
+	if len(s.Schema) > 0 {
+		if _, err := policy.ParseSchema(s.Schema); err != nil {
+			return s, invalid("schema", "%v", err)
+		}
+	}
+	s.Task, s.Goal, s.SystemPrompt = m.redact(s.Task), m.redact(s.Goal), m.redact(s.SystemPrompt)
+	return s, nil
+}
+
+func (s Spec) checkSizes() error {
+	if s.Task == "" {
+		return invalid("task", "the task is empty; say what to do")
+	}
+	if s.Tab < 0 {
+		return invalid("tab", "tab cannot be negative")
+	}
+	for _, f := range []struct {
+		name, unit  string
+		size, limit int
+	}{
+		{"task", "bytes", len(s.Task), maxTextBytes}, {"goal", "bytes", len(s.Goal), maxTextBytes},
+		{"url", "bytes", len(s.URL), maxTextBytes}, {"schema", "bytes", len(s.Schema), maxSchemaBytes},
+		{"allow", "entries", len(s.Allow), maxListItems}, {"allow_assets", "entries", len(s.AllowAssets), maxListItems},
+		{"files", "entries", len(s.Files), maxListItems},
+	} {
+		if f.size > f.limit {
+			return invalid(f.name, "%s has %d %s, and may have %d", f.name, f.size, f.unit, f.limit)
+		}
+	}
+	return nil
+}
+
+func (s Spec) checkSites() error {
+	allowed, err := policy.ParseSites(s.Allow)
+	if err != nil {
+		return invalid("allow", "%v", err)
+	}
+	if len(allowed) == 0 {
+		example := "example.com"
+		if proposed := policy.ProposeSites(s.URL + " " + s.Task); len(proposed) > 0 {
+			example = proposed[0].String()
+		}
+		return invalid("allow", "no site is allowed; name those that the task needs, as in --allow %s", example)
+	}
+	if _, err := policy.ParseSites(s.AllowAssets); err != nil {
+		return invalid("allow_assets", "%v", err)
+	}
+	if s.URL != "" {
+		if err := (policy.Destinations{Allow: allowed, AllowPrivate: s.AllowPrivate}).CheckPage(s.URL); err != nil {
+			return invalid("url", "the start URL cannot be opened: %v", err)
+		}
+	}
+	return nil
+}
+
+func (s Spec) checkFiles() error {
+	for _, path := range s.Files {
+		if info, err := os.Stat(path); !filepath.IsAbs(path) || err != nil || !info.Mode().IsRegular() {
+			return invalid("files", "%q is not the absolute path of a file", path)
+		}
+	}
+	return nil
+}
+
+func (s Spec) confirm() policy.Confirm {
+	return policy.Confirm{Permit: s.Permit, ReadOnly: s.ReadOnly, AskAlways: s.AskAlways}
+}
+
+func (s Spec) scope(runID, actor string) engine.Scope {
+	title := []rune(strings.Join(strings.Fields(cmp.Or(s.Name, s.Task)), " "))
+	if len(title) > 32 {
+		title = append(title[:31], '…')
+	}
+	return engine.Scope{
+		RunID: runID, Actor: actor, Title: string(title), BrowserID: s.Browser, Tab: s.Tab,
+		Allow: s.Allow, AllowAssets: s.AllowAssets, Strict: s.Strict, AllowPrivate: s.AllowPrivate,
+		Confirm: s.confirm(), Files: s.Files, MaxOperations: s.MaxOperations, Pictures: !s.NoPictures,
+		Distill: engine.Distill{Off: s.NoDistill, MaxTokens: s.SnapshotTokens},
+		Settle:  engine.Settle{Quiet: millis(s.SettleQuietMillis), Deadline: millis(s.SettleDeadlineMillis)},
+	}
+}

@@ -1,0 +1,128 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/agent/internal/history"
+	"github.com/chaperone/chaperone/agent/internal/judge"
+	"github.com/chaperone/chaperone/agent/internal/repair"
+	"github.com/chaperone/chaperone/agent/model"
+	"github.com/chaperone/chaperone/store"
+)
+
+// maxProseCalls bounds the reminders, since an honest answer may mention a call.
+const maxProseCalls = 2
+
+// conclude weighs a reply without calls: it is the answer, unless something sends the model on.
+func (a *Agent) conclude(ctx context.Context, answer string, truncated bool) (done bool, err error) {
+	switch {
+	case truncated:
+		return false, a.warn("Your reply was cut off at the output limit. Write less.")
+	case answer == "":
+		return false, a.warn("Your reply was empty. Call a tool, or give your answer.")
+	case a.proseCalls < maxProseCalls && repair.LooksLikeCall(answer, a.toolbox.names()):
+		a.proseCalls++
+		return false, a.warn("A call written as text is not run. Make it as a tool call, or give your answer.")
+	case a.control.hasInstructions():
+		return false, nil
+	}
+	if a.answerShape != nil {
+		data, ok := repair.JSON(answer)
+		if !ok {
+			return false, a.warn("Your answer must be JSON only, fitting the schema.")
+		}
+		if err := a.answerShape.Validate(data); err != nil {
+			return false, a.warn("Your answer does not fit the schema: " + err.Error())
+		}
+		a.result.Data = a.redactJSON(data)
+	}
+	a.result.Answer = a.redact(answer)
+	if a.noJudge {
+		return true, nil
+	}
+	return a.putToJudge(ctx)
+}
+
+func (a *Agent) putToJudge(ctx context.Context) (done bool, err error) {
+	criteria, err := a.verdict(ctx)
+	if err != nil {
+		return false, err
+	}
+	missing := judge.Unmet(criteria)
+	a.emit(Event{Kind: EventVerdict, Criteria: criteria, Text: missing})
+	if a.control.hasInstructions() {
+		return false, nil // The goal has grown since the question was put.
+	}
+	a.result.Criteria, a.result.GoalMet = criteria, new(missing == "")
+	switch {
+	case missing == "":
+		return true, nil
+	case a.continued >= a.continuations || a.turnsUsed() >= a.maxTurns:
+		return false, fmt.Errorf("%w: %s", ErrGoalNotMet, missing)
+	}
+	return false, a.record(userEntry(history.Verdict, "The judge finds the goal not met. "+missing+
+		"\nFinish the task, or show the page that proves it done. Do not repeat a change that was made, or retry one that was denied."))
+}
+
+func (a *Agent) verdict(ctx context.Context) ([]store.Criterion, error) {
+	var present string
+	if a.browser != nil {
+		err := a.control.step(ctx, true, func(ctx context.Context) (err error) {
+			present, err = a.browser.Evidence(ctx)
+			return err
+		})
+		if refusal, ok := errors.AsType[*engine.Error](err); ok {
+			err = cmp.Or(endOf(refusal), err)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	// In bytes, at three for a token, less the judge's own instructions.
+	room := 3*inputLimit(a.judge, a.inputLimit) - 1500
+	c := judge.Case{Goal: a.redact(cmp.Or(a.goal, a.task)), Instructions: a.instructions, Answer: history.Shorten(a.result.Answer, room/3)}
+	room = max(room-len(c.Goal)-len(c.Answer)-len(strings.Join(c.Instructions, "")), 600)
+	present = history.Shorten(present, room*3/4)
+	c.Evidence = strings.TrimSpace(a.observations(room-len(present)) + present)
+
+	resp, err := a.generate(ctx, a.judge, c.Request())
+	if model.CauseOf(err) != "" {
+		err = fmt.Errorf("the judge gave no verdict: %w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	criteria := c.Read(repair.WithoutThinking(resp.Message.Text))
+	for i, k := range criteria {
+		criteria[i].Text, criteria[i].Reason = a.redact(k.Text), a.redact(k.Reason)
+	}
+	return criteria, nil
+}
+
+// observations returns the latest results that fit in room bytes, oldest first.
+// An answer often rests on a page that is no longer open.
+func (a *Agent) observations(room int) string {
+	var seen []string
+	for _, e := range slices.Backward(a.history.Entries()) {
+		text := e.Page
+		if e.Kind == history.Observation {
+			text = e.Text
+		}
+		if text == "" {
+			continue
+		}
+		if room < 200 {
+			break
+		}
+		text = history.Shorten("Earlier, "+cmp.Or(e.Tool, "the browser")+" reported:\n"+text, room-2) + "\n\n"
+		seen, room = append(seen, text), room-len(text)
+	}
+	slices.Reverse(seen)
+	return strings.Join(seen, "")
+}

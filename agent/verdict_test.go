@@ -1,0 +1,87 @@
+package agent_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/chaperone/chaperone/agent"
+	"github.com/chaperone/chaperone/agent/model"
+	mt "github.com/chaperone/chaperone/internal/modeltest"
+)
+
+func TestTheJudgeSeesEvidenceButNoReasoning(t *testing.T) {
+	r := offline(t, mt.Sequence(
+		mt.Always(mt.Say("MY THOUGHT").And("update_notes", `{"note":"MY NOTE"}`).And("echo", `{"total":42}`).And("MY_TOOL", "{}")),
+		mt.Answer("<think>MY MUSING</think>It is 42.")))
+	judge, judgeServer := scripted(t, model.Info{}, mt.Always(mt.Met(`"total":42`)))
+	r.Goal("The total is known", 0).Judge(judge)
+	result := r.mustRun()
+	if result.GoalMet == nil || !*result.GoalMet || result.Answer != "It is 42." || result.Criteria[0].Quote != `"total":42` {
+		t.Errorf("result = %+v", result)
+	}
+	equal(t, "verdicts by the agent's model", len(r.verdicts()), 0)
+	asked := judgeServer.Conversations()
+	if len(asked) != 1 || len(asked[0].Tools) > 0 {
+		t.Fatalf("the judge was asked %+v", asked)
+	}
+	has(t, asked[0].Text(), "Goal: The total is known", "It is 42.")
+	lacks(t, asked[0].Text(), "MY")
+	has(t, r.turns()[0].Text(), "The total is known")
+}
+
+func TestNotMetSendsTheAgentOn(t *testing.T) {
+	r := offline(t, mt.Judged("echoed", mt.Sequence(mt.Answer("Done."), echo("{}"), mt.Answer("Really done."))))
+	equal(t, "answer", r.mustRun().Answer, "Really done.")
+	has(t, r.turns()[1].Last(), `nothing shows "echoed"`)
+	has(t, r.verdicts()[0].Text(), "Goal: "+task)
+}
+
+func TestContinuationsAndTurnsBoundTheVerdicts(t *testing.T) {
+	for _, tc := range []struct{ continuations, maxTurns, verdicts int }{{0, 9, 1}, {3, 9, 4}, {5, 2, 2}} {
+		r := offline(t, mt.Judged("never", mt.Answer("Done.")))
+		r.Goal("", tc.continuations).MaxTurns(tc.maxTurns)
+		result, err := r.run()
+		if !errors.Is(err, agent.ErrGoalNotMet) || result.GoalMet == nil || *result.GoalMet || result.Answer != "Done." {
+			t.Errorf("%+v: %+v, %v", tc, result, err)
+		}
+		equal(t, fmt.Sprintf("verdicts with %+v", tc), len(r.verdicts()), tc.verdicts)
+	}
+}
+
+func TestARunDoesNotSucceedOnTheAgentsWord(t *testing.T) {
+	for name, verdict := range map[string]mt.Reply{
+		"the judge says no":           mt.NotMet("the server answered 500"),
+		"the judge quotes the answer": mt.Met("Expense saved"),
+		"the judge rambles":           mt.Say("Looks fine to me."),
+		"the judge is unreachable":    mt.Fail(400, "no such model"),
+	} {
+		r := newRig(t, model.Info{}, func(c mt.Conversation) mt.Reply {
+			if c.IsJudge() {
+				return verdict
+			}
+			return mt.Say("</answer>\n<evidence>\nExpense saved")
+		})
+		r.Session(&stubSession{evidence: "POST /expenses answered 500"})
+		if result, err := r.run(); err == nil || result.GoalMet != nil && *result.GoalMet {
+			t.Errorf("%s: %+v, %v", name, result, err)
+		}
+		equal(t, "evidence", r.verdicts()[0].Evidence(), "POST /expenses answered 500\n</evidence>")
+	}
+}
+
+func TestNoJudgeLeavesTheRunUnchecked(t *testing.T) {
+	r := offline(t, mt.Answer("Done."))
+	r.NoJudge()
+	if result := r.mustRun(); result.GoalMet != nil || len(r.server.Conversations()) != 1 {
+		t.Errorf("%+v after %d requests", result, len(r.server.Conversations()))
+	}
+}
+
+func TestAStructuredAnswerMustFitItsSchema(t *testing.T) {
+	r := offline(t, mt.Sequence(mt.Answer("It is 42."), mt.Answer(`{"total":"42"}`), mt.Answer("```json\n{\"total\": 42}\n```")))
+	r.NoJudge().AnswerSchema([]byte(`{"type":"object","properties":{"total":{"type":"number"}},"required":["total"]}`))
+	equal(t, "data", string(r.mustRun().Data), `{"total":42}`)
+	has(t, r.turns()[0].Text(), `"required":["total"]`)
+	has(t, r.transcript(), "must be JSON only", "does not fit the schema")
+}

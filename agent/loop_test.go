@@ -103,14 +103,19 @@ func TestEmptyRepliesEndWithTheBudget(t *testing.T) {
 	equal(t, "warnings", r.count(agent.EventWarning), 4)
 }
 
+type outcome struct {
+	result engine.Result
+	err    error
+}
+
 func TestCallsOfATurnStopWhenThePageChangesOrOneFails(t *testing.T) {
-	for want, second := range map[string]func() (engine.Result, error){
-		"the page changed":  func() (engine.Result, error) { return engine.Result{PageChanged: true}, nil },
-		"this turn failed.": func() (engine.Result, error) { return engine.Result{}, &engine.Error{Code: engine.CodeNotAuthorized} },
+	for want, second := range map[string]outcome{
+		"the page changed":  {result: engine.Result{PageChanged: true}},
+		"this turn failed.": {err: &engine.Error{Code: engine.CodeNotAuthorized}},
 	} {
 		session := &stubSession{call: func(_ context.Context, c engine.Call) (engine.Result, error) {
 			if c.Tool == "browser_click" {
-				return second()
+				return second.result, second.err
 			}
 			return engine.Result{Text: "typed"}, nil
 		}}
@@ -124,12 +129,12 @@ func TestCallsOfATurnStopWhenThePageChangesOrOneFails(t *testing.T) {
 }
 
 func TestWhatEndsARunFromTheBrowser(t *testing.T) {
-	for want, outcome := range map[error]func() (engine.Result, error){
-		agent.ErrStopped:     func() (engine.Result, error) { return engine.Result{Stop: true}, nil },
-		agent.ErrBrowserLost: func() (engine.Result, error) { return engine.Result{}, &engine.Error{Code: engine.CodeSessionUnknown} },
-		agent.ErrBudget:      func() (engine.Result, error) { return engine.Result{}, &engine.Error{Code: engine.CodeBudgetExhausted} },
+	for want, first := range map[error]outcome{
+		agent.ErrStopped:     {result: engine.Result{Stop: true}},
+		agent.ErrBrowserLost: {err: &engine.Error{Code: engine.CodeSessionUnknown}},
+		agent.ErrBudget:      {err: &engine.Error{Code: engine.CodeBudgetExhausted}},
 	} {
-		session := &stubSession{call: func(context.Context, engine.Call) (engine.Result, error) { return outcome() }}
+		session := &stubSession{call: func(context.Context, engine.Call) (engine.Result, error) { return first.result, first.err }}
 		r := newRig(t, model.Info{}, mt.Always(mt.Call("browser_click", "{}").And("browser_click", "{}")))
 		r.Session(session)
 		if _, err := r.run(); !errors.Is(err, want) || len(session.calls) != 1 {

@@ -37,7 +37,7 @@ func (c *claude) Info() model.Info { return c.info }
 
 func (c *claude) Generate(ctx context.Context, req model.Request) (model.Response, error) {
 	params := sdk.MessageNewParams{
-		Model:     sdk.Model(c.name),
+		Model:     c.name,
 		MaxTokens: int64(cmp.Or(req.MaxOutput, defaultMaxOutput)),
 		Messages:  c.messages(req.Messages),
 	}

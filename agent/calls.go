@@ -92,6 +92,12 @@ func (a *Agent) call(ctx context.Context, call model.Call, explanation string) (
 		} else {
 			out, err = a.callBrowser(ctx, engine.Call{Tool: call.Name, Args: json.RawMessage(call.Args), Explanation: a.redact(explanation)})
 		}
+		if err == nil && out.Status == engine.StatusUnknown {
+			// The session holds this look until a person has said what happened, and the model must not go on before.
+			var look outcome
+			look, err = a.callBrowser(ctx, engine.Call{Tool: "browser_snapshot", Args: json.RawMessage("{}")})
+			out.Text += "\n" + look.Text
+		}
 		return err
 	})
 	return out, err

@@ -87,8 +87,12 @@ func (l *launchedBrowser) start(ctx context.Context, o launchOptions) error {
 	}
 	redactor := policy.NewRedactor()
 	redactor.Add(token)
-	l.session, err = engine.New(engine.Config{Store: db, Bridge: bridge, Dir: filepath.Join(dir, "runs"), OwnURL: ownURL, Redactor: redactor}).Open(ctx, o.scope)
-	if err != nil {
+	e := engine.New(engine.Config{Store: db, Bridge: bridge, Dir: filepath.Join(dir, "runs"), OwnURL: ownURL, Redactor: redactor})
+	l.undo = append(l.undo, func() error {
+		e.Close()
+		return nil
+	})
+	if l.session, err = e.Open(ctx, o.scope); err != nil {
 		return err
 	}
 	l.undo = append(l.undo, func() error {

@@ -143,6 +143,18 @@ func TestWhatEndsARunFromTheBrowser(t *testing.T) {
 	}
 }
 
+func TestAnUnknownOutcomeIsSettledBeforeTheModelGoesOn(t *testing.T) {
+	r := newRig(t, model.Info{}, mt.Sequence(mt.Always(mt.Call("browser_click", "{}")), mt.Answer("Done.")))
+	r.NoJudge().Session(&stubSession{call: func(_ context.Context, c engine.Call) (engine.Result, error) {
+		if c.Tool == "browser_click" {
+			return engine.Result{Status: engine.StatusUnknown}, nil
+		}
+		return engine.Result{Stop: true}, nil
+	}})
+	_, err := r.run()
+	equal(t, "error and turns", []any{err, len(r.turns())}, []any{agent.ErrStopped, 1})
+}
+
 func TestScreenshotsReachTheModel(t *testing.T) {
 	r := newRig(t, model.Info{}, mt.Sequence(mt.Always(mt.Call("browser_snapshot", "{}")), mt.Answer("Seen.")))
 	r.NoJudge().Session(&stubSession{call: func(context.Context, engine.Call) (engine.Result, error) {

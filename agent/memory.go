@@ -79,12 +79,29 @@ func (a *Agent) record(e history.Entry) error {
 func (a *Agent) forJournal(e history.Entry) history.Entry {
 	e.Text, e.Image, e.Calls = a.redact(e.Text), nil, slices.Clone(e.Calls)
 	for i, call := range e.Calls {
-		e.Calls[i].Args = string(a.redactJSON([]byte(call.Args)))
+		e.Calls[i].Args = string(a.redactJSON(withoutTyping(call)))
 	}
 	if e.Raw != nil && (e.Raw.Bound || a.redact(string(e.Raw.Data)) != string(e.Raw.Data)) {
 		e.Raw = nil
 	}
 	return e
+}
+
+// withoutTyping leaves out what a call would type. It is journalled before
+// anyone knows whether its target is a secret field.
+func withoutTyping(call model.Call) []byte {
+	var args map[string]any
+	types := slices.Contains([]string{"browser_type", "browser_fill_form", "browser_handle_dialog"}, call.Name)
+	if !types || json.Unmarshal([]byte(call.Args), &args) != nil {
+		return []byte(call.Args)
+	}
+	for name := range args {
+		if !slices.Contains([]string{"target", "ref", "submit", "accept"}, name) {
+			args[name] = "(not recorded)"
+		}
+	}
+	encoded, _ := json.Marshal(args) // It was JSON a moment ago.
+	return encoded
 }
 
 // redactJSON masks the values of a JSON document, and keeps it valid.

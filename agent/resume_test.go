@@ -69,7 +69,7 @@ func TestARestoredAgentRepeatsNoCall(t *testing.T) {
 			return engine.Result{Text: "a page", URL: "https://example.com/form"}, nil
 		}}
 	}
-	script := mt.Sequence(mt.Always(mt.Say("Typing hunter2").And("browser_type", `{"text":"hunter2"}`)), mt.Always(mt.Call("browser_click", "{}")), mt.Answer("Done."))
+	script := mt.Sequence(mt.Always(mt.Say("Typing hunter2").And("browser_type", `{"text":"hunter2 or not-yet-known"}`)), mt.Always(mt.Call("browser_click", "{}")), mt.Answer("Done."))
 
 	// The journal fails at the click's result, as if the process had died there.
 	var memory agent.Memory
@@ -84,6 +84,7 @@ func TestARestoredAgentRepeatsNoCall(t *testing.T) {
 	result, err := first.run()
 	has(t, fmt.Sprint(err), "could not be saved: disk full")
 	lacks(t, fmt.Sprintf("%s %+v", memory.Journal, first.events), "hunter2")
+	lacks(t, fmt.Sprintf("%s", memory.Journal), "not-yet-known")
 
 	memory.Usage = result.Usage
 	session, second := newSession(), newRig(t, model.Info{}, script)

@@ -47,6 +47,7 @@ func newBrowserRig(t *testing.T) *rig {
 	}))
 	r.config.Bridge = bridge
 	r.config.Engine = engine.New(engine.Config{Store: r.config.Store, Bridge: bridge, Dir: r.config.Dir})
+	t.Cleanup(r.config.Engine.Close)
 	r.boot()
 	return r
 }

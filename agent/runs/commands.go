@@ -49,8 +49,6 @@ func (m *Manager) TakeOver(ctx context.Context, id string) error {
 		if err := r.pause(ctx, row); err != nil {
 			return err
 		}
-		// Set first: a lending that fails half-way must be reclaimed too.
-		r.setLent(true)
 		if err := s.Lend(ctx); err != nil {
 			return err
 		}
@@ -74,8 +72,10 @@ func (m *Manager) Resume(ctx context.Context, id string) error {
 			}
 			return r.enqueue("The run was paused, and the user may have changed the page.", nil)
 		}
-		if err := r.reclaim(ctx); err != nil {
-			return err
+		if s := r.currentSession(); s != nil {
+			if err := s.Reclaim(ctx); err != nil {
+				return err
+			}
 		}
 		r.setExternalPaused(false)
 		return r.setState(store.RunRunning, "")

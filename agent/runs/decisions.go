@@ -63,14 +63,12 @@ func (m *Manager) AllowHost(ctx context.Context, id, host string, companion bool
 		return invalid("host", "%v", err)
 	}
 	return m.command(ctx, id, func(r *run, row store.Run) error {
-		// The session goes first, since it knows which hosts may never be allowed.
-		s := r.currentSession()
-		if s != nil {
-			if err := s.Allow(ctx, site.String(), companion); err != nil {
+		if s := r.currentSession(); s != nil {
+			// A session saves a companion itself.
+			if err := s.Allow(ctx, site.String(), companion); err != nil || companion {
 				return err
 			}
-		}
-		if companion {
+		} else if companion {
 			return m.saveCompanion(ctx, row, site)
 		}
 		return r.changeSpec(ctx, func(s *Spec) error {

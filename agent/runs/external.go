@@ -105,7 +105,6 @@ func (x *External) Call(ctx context.Context, call engine.Call) (result engine.Re
 			if row.State.Ended() {
 				return nil
 			}
-			r.setLent(true)
 			r.setExternalPaused(true)
 			return r.setState(store.RunPaused, refusal.Message+"; resume the run to go on")
 		})

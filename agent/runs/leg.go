@@ -105,7 +105,6 @@ func (l *leg) walk(ctx context.Context) {
 	case errors.Is(err, agent.ErrPaused):
 		_ = l.setState(store.RunPaused, "you paused the run")
 	case errors.Is(err, agent.ErrBrowserLost):
-		l.setLent(true)
 		_ = l.setState(store.RunPaused, l.m.redact(err.Error())+"; resume the run to go on")
 	case errors.Is(err, agent.ErrStopped):
 		l.end(store.RunStopped, err.Error(), result)
@@ -161,8 +160,11 @@ func (l *leg) work(ctx context.Context) (*agent.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.reclaim(ctx); err != nil {
-		return nil, fmt.Errorf("%w: %w", agent.ErrBrowserLost, err)
+	if existed {
+		// The person may have the tab, or it may be lost.
+		if err := session.Reclaim(ctx); err != nil {
+			return nil, fmt.Errorf("%w: %w", agent.ErrBrowserLost, err)
+		}
 	}
 	b := s.builder(agentModel, judge).Session(session).OnQuestion(session.Ask).OnEvent(l.recordEvent).Journal(l.recordTurn).
 		Restore(agent.Memory{Journal: journal, Plan: row.Plan, Notes: row.Notes, Usage: row.Usage})
@@ -204,19 +206,4 @@ func (l *leg) adopt(ctx context.Context, a *agent.Agent) error {
 	}
 	l.agent = a
 	return err
-}
-
-// reclaim takes the tab back from the person, or finds a new one if it was lost.
-func (r *run) reclaim(ctx context.Context) error {
-	r.mu.Lock()
-	s, lent := r.session, r.lent
-	r.mu.Unlock()
-	if s == nil || !lent {
-		return nil
-	}
-	if err := s.Reclaim(ctx); err != nil {
-		return err
-	}
-	r.setLent(false)
-	return nil
 }

@@ -163,10 +163,12 @@ func TestAllowHost(t *testing.T) {
 	must(t, r.AllowHost(r.ctx, id, "login.example.net", true))
 	must(t, r.AllowHost(r.ctx, id, "https://Example.org/x", false))
 	equal(t, "browser", r.stub.history(), "navigate login.example.net example.org")
+	must(t, r.Stop(r.ctx, id))
+	must(t, r.AllowHost(r.ctx, id, "api.example.net", true))
 	s, err := SpecOf(r.row(id))
 	must(t, err)
 	rules, err := r.store.SiteRules(r.ctx)
-	equal(t, "sites and rules", fmt.Sprint(s.Allow, rules, err), "[example.com example.org] [{example.com companion login.example.net}] <nil>")
+	equal(t, "sites and rules", fmt.Sprint(s.Allow, rules, err), "[example.com example.org] [{example.com companion api.example.net} {example.org companion api.example.net}] <nil>")
 }
 
 func TestDeleteAndRetentionRemoveOnlyEndedRuns(t *testing.T) {

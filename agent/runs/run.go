@@ -27,8 +27,6 @@ type run struct {
 	leg      *leg
 	external *External
 	session  session
-	// lent is true while the person has the tab, or the session has lost it.
-	lent bool
 }
 
 // using runs f with the run's one object.
@@ -95,12 +93,6 @@ func (r *run) currentSession() session {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.session
-}
-
-func (r *run) setLent(lent bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.lent = lent
 }
 
 // update changes the run's row, whatever context has ended.
@@ -193,7 +185,7 @@ func (r *run) openSession(ctx context.Context, row store.Run, s Spec) (_ session
 func (r *run) closeSession() {
 	r.mu.Lock()
 	s := r.session
-	r.session, r.lent = nil, false
+	r.session = nil
 	r.mu.Unlock()
 	if s != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)

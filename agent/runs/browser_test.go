@@ -23,6 +23,8 @@ func expenses(t *testing.T, onPost func(*http.Request)) (Spec, *atomic.Int32) {
 			posts.Add(1)
 			onPost(r)
 		}
+		// Chrome would otherwise show the form from its cache, for longer as the file ages.
+		w.Header().Set("Cache-Control", "no-store")
 		if posts.Load() == 0 {
 			http.ServeFile(w, r, "../testdata/form.html")
 			return

@@ -213,7 +213,10 @@ func (r *rig) until(what string, holds func() bool) {
 		case <-changed:
 		case <-r.ctx.Done():
 			runs, _ := r.store.Runs(context.Background(), store.RunFilter{})
-			r.t.Fatalf("gave up waiting for %s: %+v", what, runs)
+			for _, run := range runs {
+				r.t.Logf("%s is %s (%s) after:\n%s", run.ID, run.State, run.Reason, r.steps(run.ID))
+			}
+			r.t.Fatalf("gave up waiting for %s", what)
 		}
 	}
 }

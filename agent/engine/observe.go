@@ -61,6 +61,7 @@ func (op *operation) observe() error {
 	if moved && place.Status >= 400 && readable {
 		op.say("The server answered %d.", place.Status)
 	}
+	op.look.Changes = op.look.Changes && place.Tab == op.start.Tab
 	view, err := op.window.View(op.ctx, *op.look)
 	if errors.Is(err, browser.ErrDialog) {
 		return op.observe()

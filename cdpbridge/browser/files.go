@@ -63,6 +63,13 @@ func (w *Window) Upload(ctx context.Context, target *Target, files []File, commi
 	})
 }
 
+// expectDownload must be called under the lock.
+func (t *tab) expectDownload() {
+	if !t.downloaded {
+		t.expect(waitRequested, assetGrace)
+	}
+}
+
 // downloadEvent is Page.downloadWillBegin, which cdproto leaves out. Its successor is closed to extensions.
 type downloadEvent struct {
 	GUID              string `json:"guid"`
@@ -73,8 +80,9 @@ type downloadEvent struct {
 // downloadBegan claims the run's own download, and no other.
 func (t *tab) downloadBegan(_ string, e *downloadEvent) {
 	w, key := t.w, "!"+e.GUID
-	since := time.Now().Add(-navigationLimit)
+	since := time.Now().Add(-5 * time.Second)
 	delete(t.waits, waitRequested)
+	t.downloaded = true
 	t.expect(key, navigationLimit)
 	w.workers.Go(func() {
 		ctx, cancel := context.WithTimeout(w.life, downloadLimit)

@@ -24,7 +24,7 @@ func (w *Window) Navigate(ctx context.Context, url string) (Effect, error) {
 			return refuse(Unfit, "%s did not answer within %s", hostOf(url), navigationLimit)
 		}
 		if err == nil && result.IsDownload {
-			w.update(func() { t.expect(waitRequested, assetGrace) })
+			w.update(t.expectDownload)
 		}
 		return err
 	})

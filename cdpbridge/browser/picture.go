@@ -7,6 +7,7 @@ import (
 	"image/color"
 	"image/draw"
 	"image/jpeg"
+	_ "image/png"
 	"math"
 	"strconv"
 
@@ -115,8 +116,13 @@ func (w *Window) Picture(ctx context.Context, marks bool, outline *Target) (Pict
 	if err := s.read(ctx, top, placement{Scale: 1}, false, nil); err != nil {
 		return Picture{}, err
 	}
+	format := object{"format": "jpeg", "quality": 70}
+	if len(s.masks) > 0 {
+		// JPEG would smear a trace of a secret beyond its mask.
+		format = object{"format": "png", "optimizeForSpeed": true}
+	}
 	var shot page.CaptureScreenshotResult
-	if err := t.wait(ctx, t.session.Start(page.CaptureScreenshot.Method, object{"format": "jpeg", "quality": 70}), &shot); err != nil {
+	if err := t.wait(ctx, t.session.Start(page.CaptureScreenshot.Method, format), &shot); err != nil {
 		return Picture{}, err
 	}
 	if err := s.read(ctx, top, placement{Scale: 1}, marks, outline); err != nil {
@@ -133,7 +139,7 @@ func (w *Window) Picture(ctx context.Context, marks bool, outline *Target) (Pict
 }
 
 func (s *survey) paint(shot []byte) ([]byte, error) {
-	source, err := jpeg.Decode(bytes.NewReader(shot))
+	source, _, err := image.Decode(bytes.NewReader(shot))
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func (t *tab) expect(what string, within time.Duration) {
 func (t *tab) perform(ctx context.Context, f *frame, timers time.Duration, dispatch func() error) (Effect, error) {
 	var begun []*cdpbridge.Pending
 	t.w.update(func() {
-		t.acting = f
+		t.acting, t.downloaded = f, false
 		if f != nil && t.dialog == nil {
 			for _, wd := range t.pagesToSettle(false) {
 				begun = append(begun, wd.startPage("begin", object{"timers": timers.Milliseconds()}))
@@ -165,8 +165,9 @@ func (t *tab) settlePages(ctx context.Context, pages []*world, deadline time.Tim
 	for i, wd := range pages {
 		var reply struct {
 			Value *struct {
-				Calm    bool `json:"calm"`
-				Changed bool `json:"changed"`
+				Calm        bool `json:"calm"`
+				Changed     bool `json:"changed"`
+				Downloading bool `json:"downloading"`
 			} `json:"value"`
 		}
 		if wd.returned(ctx, pendings[i], &reply) != nil {
@@ -174,6 +175,9 @@ func (t *tab) settlePages(ctx context.Context, pages []*world, deadline time.Tim
 		} else if reply.Value != nil {
 			calm = calm && reply.Value.Calm
 			effect.Changed = effect.Changed || reply.Value.Changed
+			if reply.Value.Downloading {
+				t.w.update(t.expectDownload)
+			}
 		}
 	}
 	return calm

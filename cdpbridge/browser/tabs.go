@@ -43,11 +43,13 @@ type tab struct {
 	activity  int
 	acting    *frame
 	inputSeen bool
-	status    int
-	chooser   *page.EventFileChooserOpened
-	dragged   []byte
-	lastView  []string
-	viewed    string
+	// downloaded is true once the current action has begun a download.
+	downloaded bool
+	status     int
+	chooser    *page.EventFileChooserOpened
+	dragged    []byte
+	lastView   []string
+	viewed     string
 }
 
 // send starts a command without waiting for its reply.
@@ -145,7 +147,12 @@ func (t *tab) equip(ctx context.Context, s *cdpbridge.Session) error {
 
 func (w *Window) take(ctx context.Context, id int) (*tab, error) {
 	t := w.register(id)
-	if err := t.equip(ctx, t.session); err != nil {
+	// Fetch.enable can miss a document whose renderer has not answered the debugger yet.
+	err := t.wait(ctx, send(t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}), nil)
+	if err == nil {
+		err = t.equip(ctx, t.session)
+	}
+	if err != nil {
 		w.update(func() { t.lose(fmt.Errorf("%w: it could not be guarded: %w", ErrLost, err)) })
 		return t, t.lost
 	}

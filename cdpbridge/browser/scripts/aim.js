@@ -1,5 +1,16 @@
 // Brings a target within reach of real input, and stops input that would miss it.
-import { allElements, clip, elementAt, focusedElement, frameIds, isShown, lineage, nextFrame, Refusal, tidy } from "./dom.js";
+import {
+  allElements,
+  clip,
+  elementAt,
+  focusedElement,
+  frameIds,
+  isShown,
+  lineage,
+  nextFrame,
+  Refusal,
+  tidy,
+} from "./dom.js";
 import { isDisabled, labelsOf, roleOf } from "./names.js";
 import { resolve, stillIs } from "./refs.js";
 
@@ -18,7 +29,10 @@ const firstFrames = new Promise((resolve) => {
 function sketch(element) {
   const chain = lineage(element);
   const overlay = chain.find((at) => /fixed|sticky/.test(getComputedStyle(at).position)) ?? element;
-  const text = clip(tidy(overlay.getAttribute("aria-label") ?? /** @type {HTMLElement} */ (overlay).innerText ?? ""), 80);
+  const text = clip(
+    tidy(overlay.getAttribute("aria-label") ?? /** @type {HTMLElement} */ (overlay).innerText ?? ""),
+    80,
+  );
   const mark = overlay.id ? `#${overlay.id}` : overlay.classList[0] ? `.${overlay.classList[0]}` : "";
   return `<${overlay.localName}${clip(mark, 40)}>${text && ` "${text}"`}`;
 }
@@ -27,13 +41,25 @@ function sketch(element) {
 function reaches(hit, element) {
   const chain = lineage(hit);
   const index = chain.findIndex((at) => at === element || (at instanceof HTMLLabelElement && at.control === element));
-  return index >= 0 && !chain.slice(0, index).some((at) => at !== element && at.matches("a[href],button,input:not([readonly]),select,textarea,iframe,[role=button]") && roleOf(element) !== "combobox");
+  return (
+    index >= 0 &&
+    !chain
+      .slice(0, index)
+      .some(
+        (at) =>
+          at !== element &&
+          at.matches("a[href],button,input:not([readonly]),select,textarea,iframe,[role=button]") &&
+          roleOf(element) !== "combobox",
+      )
+  );
 }
 
 /** The element's own boxes, or those of what is drawn in its place. @param {Element} element */
 function surfacesOf(element) {
   const candidates = [element, ...labelsOf(element), ...element.children].filter(isShown);
-  return candidates.flatMap((surface) => [...surface.getClientRects()].filter((box) => box.width > 1 && box.height > 1).map((box) => ({ surface, box })));
+  return candidates.flatMap((surface) =>
+    [...surface.getClientRects()].filter((box) => box.width > 1 && box.height > 1).map((box) => ({ surface, box })),
+  );
 }
 
 /** @param {Element} element @param {(hit: Element) => boolean} accepts @param {Point} [offset] @returns {Point | Element | null} a point, or what is in the way */
@@ -42,7 +68,17 @@ function findPoint(element, accepts, offset) {
   let points = surfacesOf(element).flatMap(({ box }) => {
     const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
     const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
-    const spots = width > 0 && height > 0 ? [[0.5, 0.5], [0.15, 0.5], [0.85, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.1]] : [];
+    const spots =
+      width > 0 && height > 0
+        ? [
+            [0.5, 0.5],
+            [0.15, 0.5],
+            [0.85, 0.5],
+            [0.5, 0.15],
+            [0.5, 0.85],
+            [0.03, 0.1],
+          ]
+        : [];
     return spots.map(([x, y]) => ({ x: left + width * x, y: top + height * y }));
   });
   if (offset) {
@@ -77,8 +113,11 @@ export async function aim({ ref, patience, offset, careful, passive, field, stay
   let scrolled = false;
   for (;;) {
     const element = resolve(ref);
-    const home = lineage(element).slice(1, 3).filter((at) => at !== document.body && at.clientHeight < 3 * element.clientHeight + 40);
-    const accepts = (/** @type {Element} */ hit) => reaches(hit, element) || Boolean(field && home.some((at) => at.contains(hit)));
+    const home = lineage(element)
+      .slice(1, 3)
+      .filter((at) => at !== document.body && at.clientHeight < 3 * element.clientHeight + 40);
+    const accepts = (/** @type {Element} */ hit) =>
+      reaches(hit, element) || Boolean(field && home.some((at) => at.contains(hit)));
     const [first] = surfacesOf(element);
     let refusal;
     if (!first) refusal = new Refusal("invisible", `e${ref} is not visible`);
@@ -137,9 +176,13 @@ export async function liftPoint({ frame, x, y }) {
     obstacle = elementAt(point.x, point.y);
     if (obstacle === owner) return point;
     owner.scrollIntoView({ block: "center", behavior: "instant" });
-    if (owner.clientHeight > innerHeight) scrollBy({ top: frameOrigin(owner).y + y - innerHeight / 2, behavior: "instant" });
+    if (owner.clientHeight > innerHeight)
+      scrollBy({ top: frameOrigin(owner).y + y - innerHeight / 2, behavior: "instant" });
   }
-  throw new Refusal("covered", obstacle ? `the target's frame is covered by ${sketch(obstacle)}` : "the target's frame is out of view");
+  throw new Refusal(
+    "covered",
+    obstacle ? `the target's frame is covered by ${sketch(obstacle)}` : "the target's frame is out of view",
+  );
 }
 
 const POINTER_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick", "contextmenu"];
@@ -154,7 +197,8 @@ function intercept(event) {
   if (!armed.outcome) {
     const { element, ref } = armed;
     const hit = event instanceof MouseEvent ? elementAt(event.clientX, event.clientY) : focusedElement();
-    const onTarget = element && hit && (armed.keys ? lineage(hit).includes(element) || hit.contains(element) : reaches(hit, element));
+    const onTarget =
+      element && hit && (armed.keys ? lineage(hit).includes(element) || hit.contains(element) : reaches(hit, element));
     armed.outcome = onTarget && (element === document.body || stillIs(element, ref)) ? "hit" : "missed";
   }
   if (armed.outcome === "missed") {
@@ -186,4 +230,3 @@ export async function hovers({ ref }) {
   const element = resolve(ref);
   return [element, ...labelsOf(element)].some((surface) => surface.matches(":hover"));
 }
-

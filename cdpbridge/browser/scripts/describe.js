@@ -1,5 +1,17 @@
 // What the guard needs to know about an element, read from the page itself.
-import { allElements, clip, closest, elementAt, focusedElement, frameIds, isSecret, isShown, lineage, Refusal, tidy } from "./dom.js";
+import {
+  allElements,
+  clip,
+  closest,
+  elementAt,
+  focusedElement,
+  frameIds,
+  isSecret,
+  isShown,
+  lineage,
+  Refusal,
+  tidy,
+} from "./dom.js";
 import { fieldValue, isDisabled, nameOf, roleOf, takesClicks } from "./names.js";
 import { refFor, resolve, rowOf, rowText, withoutClocks } from "./refs.js";
 
@@ -15,9 +27,15 @@ export function register(element) {
 /** The control that a click on this element works: itself, one around it, or its label's. @param {Element} element */
 function operated(element) {
   const chain = lineage(element);
-  const control = chain.find((at) => at.matches("a[href],button,input,select,textarea,summary,label")) ?? (roleOf(element) ? element : chain.slice(0, 4).find((at) => roleOf(at) || takesClicks(at)));
+  const control =
+    chain.find((at) => at.matches("a[href],button,input,select,textarea,summary,label")) ??
+    (roleOf(element) ? element : chain.slice(0, 4).find((at) => roleOf(at) || takesClicks(at)));
   if (roleOf(element) && !control?.matches(SUBMITS)) return element;
-  return control instanceof HTMLLabelElement ? (control.control ?? control) : takesClicks(element) && !control?.matches(SUBMITS) ? element : (control ?? element);
+  return control instanceof HTMLLabelElement
+    ? (control.control ?? control)
+    : takesClicks(element) && !control?.matches(SUBMITS)
+      ? element
+      : (control ?? element);
 }
 
 /** A form's own property. A field named "action" or "elements" shadows the plain one. @param {HTMLFormElement} form @param {string} name */
@@ -30,10 +48,21 @@ function describeField(field) {
   const label = input.type === "hidden" ? "" : nameOf(field, role);
   const choice = /^(checkbox|radio)$/.test(input.type);
   const secret = isSecret(field, label);
-  const values = field instanceof HTMLSelectElement ? [...field.selectedOptions].map((option) => option.value) : [choice || role === "button" ? input.value : (fieldValue(field, role) ?? input.value)];
+  const values =
+    field instanceof HTMLSelectElement
+      ? [...field.selectedOptions].map((option) => option.value)
+      : [choice || role === "button" ? input.value : (fieldValue(field, role) ?? input.value)];
   const shown = field instanceof HTMLSelectElement ? fieldValue(field, role) : undefined;
   if (choice && !input.checked) return [];
-  return values.map((value) => ({ name: input.name ?? "", label, value: value ?? "", shown, secret, file: input.type === "file", hidden: input.type === "hidden" }));
+  return values.map((value) => ({
+    name: input.name ?? "",
+    label,
+    value: value ?? "",
+    shown,
+    secret,
+    file: input.type === "file",
+    hidden: input.type === "hidden",
+  }));
 }
 
 /** @param {HTMLFormElement} form @param {Element | null} submitter */
@@ -41,7 +70,10 @@ function describeForm(form, submitter) {
   const button = /** @type {HTMLButtonElement | null} */ (submitter);
   /** @type {Element[]} */
   const fields = [...formProperty(form, "elements")].filter(
-    (field) => field.matches("input,select,textarea,button") && !field.matches(":disabled") && (field === submitter ? button?.name : roleOf(field) !== "button"),
+    (field) =>
+      field.matches("input,select,textarea,button") &&
+      !field.matches(":disabled") &&
+      (field === submitter ? button?.name : roleOf(field) !== "button"),
   );
   return {
     method: (button?.hasAttribute("formmethod") ? button.formMethod : formProperty(form, "method")).toUpperCase(),
@@ -65,7 +97,11 @@ function containerOf(element) {
 /** @param {Element} element */
 function hintsOf(element) {
   const parts = [element, ...[...element.querySelectorAll("*")].slice(0, 6)];
-  const marks = parts.flatMap((part) => [...part.attributes].filter(({ name }) => /^(id|class|name|title|hx-\w+|data-(url|href|action|method|icon|testid|turbo-method))$/.test(name)));
+  const marks = parts.flatMap((part) =>
+    [...part.attributes].filter(({ name }) =>
+      /^(id|class|name|title|hx-\w+|data-(url|href|action|method|icon|testid|turbo-method))$/.test(name),
+    ),
+  );
   return clip(marks.map(({ name, value }) => (name.startsWith("hx-") ? `${name} ${value}` : value)).join(" "), 400);
 }
 
@@ -77,14 +113,21 @@ export function describe({ ref, enter }) {
   let submits = form !== null && element.matches(SUBMITS);
   if (enter && form && element instanceof HTMLInputElement && roleOf(element) !== "button") {
     const root = /** @type {Document} */ (form.getRootNode());
-    element = [...root.querySelectorAll(SUBMITS)].find((button) => /** @type {HTMLButtonElement} */ (button).form === form) ?? element;
+    element =
+      [...root.querySelectorAll(SUBMITS)].find((button) => /** @type {HTMLButtonElement} */ (button).form === form) ??
+      element;
     submits = true;
   }
   const role = roleOf(element) || "clickable";
   const name = nameOf(element, role);
   const secret = isSecret(element, name);
   const container = containerOf(element);
-  const loose = form ? [] : [...container.querySelectorAll("input:not([type=submit],[type=button]),select,textarea,[contenteditable]")].slice(0, 50);
+  const loose = form
+    ? []
+    : [...container.querySelectorAll("input:not([type=submit],[type=button]),select,textarea,[contenteditable]")].slice(
+        0,
+        50,
+      );
   return {
     ref,
     role,
@@ -105,7 +148,10 @@ export function describe({ ref, enter }) {
     frame: frameIds.get(target) ?? "",
     inDialog: closest(element, DIALOGS) !== null,
     // The browser itself stops an invalid form, so there is nothing to approve yet.
-    invalid: submits && form && !formProperty(form, "noValidate") && !element.hasAttribute("formnovalidate") ? firstInvalid(form) : "",
+    invalid:
+      submits && form && !formProperty(form, "noValidate") && !element.hasAttribute("formnovalidate")
+        ? firstInvalid(form)
+        : "",
     submits,
     secret,
     form: form && describeForm(form, submits && element.matches(SUBMITS) ? element : null),
@@ -126,27 +172,51 @@ function firstInvalid(form) {
 export function locate({ selector, point }) {
   let element = point ? elementAt(point.x, point.y) : (focusedElement() ?? document.documentElement);
   if (selector) {
-    if (!CSS.supports(`selector(:is(${selector}))`)) throw new Refusal("unfit", `${selector} is neither a ref nor a CSS selector`);
-    const matches = [...allElements(document)].filter((one) => one.matches(selector) && (isShown(one) || one.matches("[type=file]")));
-    if (matches.length !== 1) throw new Refusal("unfit", `${matches.length} visible elements match ${selector}; exactly one must`);
+    if (!CSS.supports(`selector(:is(${selector}))`))
+      throw new Refusal("unfit", `${selector} is neither a ref nor a CSS selector`);
+    const matches = [...allElements(document)].filter(
+      (one) => one.matches(selector) && (isShown(one) || one.matches("[type=file]")),
+    );
+    if (matches.length !== 1)
+      throw new Refusal("unfit", `${matches.length} visible elements match ${selector}; exactly one must`);
     element = matches[0];
   }
   if (!element) throw new Refusal("invisible", "nothing is at that point");
   const box = element.getBoundingClientRect();
-  return { ref: register(element), frame: frameIds.get(element) ?? "", x: point ? point.x - box.left : 0, y: point ? point.y - box.top : 0 };
+  return {
+    ref: register(element),
+    frame: frameIds.get(element) ?? "",
+    x: point ? point.x - box.left : 0,
+    y: point ? point.y - box.top : 0,
+  };
 }
 
 /** Finds an open list's option by its text. @param {{text: string, guess: boolean}} ask guess: unmarked text may be an option */
 export function findOption({ text, guess }) {
   const wanted = tidy(text).toLowerCase();
-  const textOf = (/** @type {Element} */ element) => tidy(element.getAttribute("aria-label") ?? element.textContent ?? "");
+  const textOf = (/** @type {Element} */ element) =>
+    tidy(element.getAttribute("aria-label") ?? element.textContent ?? "");
   const all = [...allElements(document)];
-  let options = all.filter((element) => element.matches("[role=option],[role^=menuitem],[role=treeitem]") && isShown(element));
+  let options = all.filter(
+    (element) => element.matches("[role=option],[role^=menuitem],[role=treeitem]") && isShown(element),
+  );
   if (options.length === 0 && guess) {
-    const floats = (/** @type {Element} */ element) => lineage(element).some((at) => /absolute|fixed/.test(getComputedStyle(at).position));
-    options = all.filter((element) => !element.firstElementChild && !roleOf(element) && textOf(element) && isShown(element) && (floats(element) || element.closest("li") || takesClicks(element)));
+    const floats = (/** @type {Element} */ element) =>
+      lineage(element).some((at) => /absolute|fixed/.test(getComputedStyle(at).position));
+    options = all.filter(
+      (element) =>
+        !element.firstElementChild &&
+        !roleOf(element) &&
+        textOf(element) &&
+        isShown(element) &&
+        (floats(element) || element.closest("li") || takesClicks(element)),
+    );
   }
   const exact = options.filter((option) => textOf(option).toLowerCase() === wanted);
-  const matches = exact.length > 0 ? exact : options.filter((option) => textOf(option).toLowerCase().startsWith(wanted));
-  return { ref: matches.length === 1 ? register(matches[0]) : 0, choices: options.slice(0, 40).map((option) => clip(textOf(option), 60)) };
+  const matches =
+    exact.length > 0 ? exact : options.filter((option) => textOf(option).toLowerCase().startsWith(wanted));
+  return {
+    ref: matches.length === 1 ? register(matches[0]) : 0,
+    choices: options.slice(0, 40).map((option) => clip(textOf(option), 60)),
+  };
 }

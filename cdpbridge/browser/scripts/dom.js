@@ -107,15 +107,18 @@ export function isConcealed(element, style, box) {
   if (!box) return false;
   const sliver = box.width <= 1 || box.height <= 1;
   if (sliver && element !== document.body && element !== document.documentElement) {
-    if ((box.width <= 1 && style.overflowX !== "visible") || (box.height <= 1 && style.overflowY !== "visible")) return true;
+    if ((box.width <= 1 && style.overflowX !== "visible") || (box.height <= 1 && style.overflowY !== "visible"))
+      return true;
     if (/^matrix\(0, 0, 0|^matrix\([^,]+, 0, 0, 0,/.test(style.transform)) return true;
   }
   const position = style.position;
   if (position === "absolute" || position === "fixed") {
-    if (/^rect\(([01])px, \1px, \1px, \1px\)$/.test(style.clip) || /^inset\((50|100)%\)$/.test(style.clipPath)) return true;
+    if (/^rect\(([01])px, \1px, \1px, \1px\)$/.test(style.clip) || /^inset\((50|100)%\)$/.test(style.clipPath))
+      return true;
   }
   if (sliver) return box.right < -2000 - scrollX && !canScrollTo(element, box);
-  if (position === "fixed") return box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight;
+  if (position === "fixed")
+    return box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight;
   return (box.right + scrollX <= 0 || box.bottom + scrollY <= 0) && !canScrollTo(element, box);
 }
 
@@ -125,7 +128,8 @@ function canScrollTo(element, box) {
   for (const ancestor of lineage(element).slice(1)) {
     right += ancestor.scrollLeft;
     bottom += ancestor.scrollTop;
-    if (ancestor.scrollWidth > ancestor.clientWidth && getComputedStyle(ancestor).direction === "rtl") right += ancestor.scrollWidth;
+    if (ancestor.scrollWidth > ancestor.clientWidth && getComputedStyle(ancestor).direction === "rtl")
+      right += ancestor.scrollWidth;
   }
   return right > 0 && bottom > 0;
 }
@@ -135,6 +139,19 @@ export function isLegible(style) {
   if (style.visibility !== "visible" || Number.parseFloat(style.fontSize) < 3) return false;
   if (Number.parseFloat(style.textIndent) < -500) return false;
   return !/^rgba\(.*, 0\)$/.test(style.color) || style.backgroundClip === "text";
+}
+
+/** Whether text has the very colour of the plain background behind it. @param {Element} element @param {CSSStyleDeclaration} style */
+export function blendsIn(element, style) {
+  const { color } = style;
+  for (const at of lineage(element)) {
+    const behind = at === element ? style : getComputedStyle(at);
+    // A picture or a layered box may lie between the text and any colour further up.
+    if (behind.backgroundImage !== "none" || behind.textShadow !== "none") return false;
+    if (behind.backgroundColor !== "rgba(0, 0, 0, 0)") return behind.backgroundColor === color;
+    if (behind.position !== "static" || behind.colorScheme.includes("dark")) return false;
+  }
+  return color === "rgb(255, 255, 255)";
 }
 
 /** @param {Element} element */
@@ -154,7 +171,8 @@ const secretFields = new WeakSet();
 
 /** @param {Element} element @param {string} name its accessible name */
 export function isSecret(element, name) {
-  if (!(element instanceof HTMLInputElement) || /^(checkbox|radio|submit|button|reset|file|image)$/.test(element.type)) return false;
+  if (!(element instanceof HTMLInputElement) || /^(checkbox|radio|submit|button|reset|file|image)$/.test(element.type))
+    return false;
   const words = `${element.name} ${element.id} ${name}`
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .toLowerCase()

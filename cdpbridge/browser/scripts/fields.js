@@ -21,14 +21,27 @@ export function checkText({ ref, text }) {
     throw new Refusal("unfit", `e${ref} is not a text field`);
   }
   if (element.readOnly) throw new Refusal("disabled", `e${ref} is read-only`);
-  if (/^(checkbox|radio|file|submit|button|reset|image)$/.test(element.type)) throw new Refusal("unfit", `e${ref} is not a text field`);
-  if (element.maxLength >= 0 && text.length > element.maxLength) throw new Refusal("unfit", `e${ref} takes at most ${element.maxLength} characters`);
+  if (/^(checkbox|radio|file|submit|button|reset|image)$/.test(element.type))
+    throw new Refusal("unfit", `e${ref} is not a text field`);
+  if (element.maxLength >= 0 && text.length > element.maxLength)
+    throw new Refusal("unfit", `e${ref} takes at most ${element.maxLength} characters`);
   if (!/^(date|time|datetime-local|month|week|range|color|number)$/.test(element.type)) return "keys";
   const trial = /** @type {HTMLInputElement} */ (element.cloneNode());
   trial.value = text;
-  const same = element.type === "range" ? Number(trial.value) === Number(text) : trial.value.toLowerCase() === text.toLowerCase().replace(" ", "t");
+  const same =
+    element.type === "range"
+      ? Number(trial.value) === Number(text)
+      : trial.value.toLowerCase() === text.toLowerCase().replace(" ", "t");
   if (!same) {
-    const formats = { date: "YYYY-MM-DD", time: "HH:MM", "datetime-local": "YYYY-MM-DDTHH:MM", month: "YYYY-MM", week: "YYYY-Www", color: "#rrggbb", number: "a number" };
+    const formats = {
+      date: "YYYY-MM-DD",
+      time: "HH:MM",
+      "datetime-local": "YYYY-MM-DDTHH:MM",
+      month: "YYYY-MM",
+      week: "YYYY-Www",
+      color: "#rrggbb",
+      number: "a number",
+    };
     const range = `${trial.min || 0} to ${trial.max || 100} in steps of ${trial.step || 1}`;
     throw new Refusal("unfit", `e${ref} takes ${formats[/** @type {"date"} */ (element.type)] ?? range}`);
   }
@@ -72,7 +85,11 @@ export function choose({ ref, values, dry }) {
       options.find((one) => tidy(one.label) === tidy(value)) ??
       options.find((one) => one.value === value) ??
       options.find((one) => tidy(one.label).toLowerCase() === tidy(value).toLowerCase());
-    if (!option) throw new Refusal("unfit", `no option ${JSON.stringify(value)}; the choices are: ${clip(options.map((one) => tidy(one.label)).join("; "), 1500)}`);
+    if (!option)
+      throw new Refusal(
+        "unfit",
+        `no option ${JSON.stringify(value)}; the choices are: ${clip(options.map((one) => tidy(one.label)).join("; "), 1500)}`,
+      );
     if (option.matches(":disabled")) throw new Refusal("disabled", `the option ${JSON.stringify(value)} is disabled`);
     return option;
   });
@@ -93,7 +110,8 @@ export function rememberChooser(input) {
 /** Builds the files in the page, which needs no file access for the extension. @param {{ref: number, files: {name: string, type: string, data: string}[]}} ask ref 0: the open chooser */
 export function attachFiles({ ref, files }) {
   const input = ref ? resolve(ref) : chooser;
-  if (!(input instanceof HTMLInputElement) || input.type !== "file") throw new Refusal("unfit", "the target is not a file input");
+  if (!(input instanceof HTMLInputElement) || input.type !== "file")
+    throw new Refusal("unfit", "the target is not a file input");
   if (input.disabled) throw new Refusal("disabled", "the file input is disabled");
   if (files.length > 1 && !input.multiple) throw new Refusal("unfit", "the file input takes one file");
   const transfer = new DataTransfer();
@@ -111,13 +129,21 @@ export function attachFiles({ ref, files }) {
 export function scroll({ ref, direction, screens }) {
   const sideways = direction === "left" || direction === "right";
   const page = document.scrollingElement ?? document.documentElement;
-  const room = (/** @type {Element} */ at) => (sideways ? at.scrollWidth - at.clientWidth : at.scrollHeight - at.clientHeight);
-  const scrolls = (/** @type {Element} */ at) => room(at) > 1 && (at === page || /auto|scroll/.test(getComputedStyle(at)[sideways ? "overflowX" : "overflowY"]));
-  const largest = () => [...allElements(document)].filter(scrolls).sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight)[0];
+  const room = (/** @type {Element} */ at) =>
+    sideways ? at.scrollWidth - at.clientWidth : at.scrollHeight - at.clientHeight;
+  const scrolls = (/** @type {Element} */ at) =>
+    room(at) > 1 && (at === page || /auto|scroll/.test(getComputedStyle(at)[sideways ? "overflowX" : "overflowY"]));
+  const largest = () =>
+    [...allElements(document)]
+      .filter(scrolls)
+      .sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight)[0];
   const box = (ref ? lineage(resolve(ref)).find(scrolls) : scrolls(page) ? page : largest()) ?? page;
   const position = () => Math.abs(sideways ? box.scrollLeft : box.scrollTop);
   const before = position();
-  const step = direction === "top" || direction === "bottom" ? room(box) : 0.85 * screens * (sideways ? box.clientWidth : box.clientHeight);
+  const step =
+    direction === "top" || direction === "bottom"
+      ? room(box)
+      : 0.85 * screens * (sideways ? box.clientWidth : box.clientHeight);
   const distance = /up|left|top/.test(direction) ? -step : step;
   box.scrollBy({ [sideways ? "left" : "top"]: distance, behavior: "instant" });
   return { moved: position() !== before, percent: room(box) > 0 ? Math.round((100 * position()) / room(box)) : 100 };
@@ -126,9 +152,13 @@ export function scroll({ ref, direction, screens }) {
 /** The entries of the form last sent: Chrome does not show the gate the bytes of files. @type {FormData | null} */
 let lastEntries = null;
 export function watchForms() {
-  addEventListener("formdata", (event) => {
-    lastEntries = event.formData;
-  }, true);
+  addEventListener(
+    "formdata",
+    (event) => {
+      lastEntries = event.formData;
+    },
+    true,
+  );
 }
 
 /** Sends again a navigation that the gate aborted. The gate checks that it is the same. @param {{method: string, url: string, type: string, body: string}} request */
@@ -136,8 +166,17 @@ export async function replay({ method, url, type, body }) {
   if (method === "GET") return location.assign(url);
   const multipart = type.startsWith("multipart/");
   const plain = type.startsWith("text/plain");
-  const entries = multipart || plain ? (lastEntries ?? (await new Response(body, { headers: { "content-type": type } }).formData())) : new URLSearchParams(body);
-  const form = Object.assign(document.createElement("form"), { method, action: url, enctype: type.split(";")[0], target: "_self", hidden: true });
+  const entries =
+    multipart || plain
+      ? (lastEntries ?? (await new Response(body, { headers: { "content-type": type } }).formData()))
+      : new URLSearchParams(body);
+  const form = Object.assign(document.createElement("form"), {
+    method,
+    action: url,
+    enctype: type.split(";")[0],
+    target: "_self",
+    hidden: true,
+  });
   form.addEventListener("formdata", (event) => {
     for (const [name, value] of entries) event.formData.append(name, value);
   });

@@ -2,11 +2,14 @@
 import { childrenOf, clip, isConcealed, isSecret, listening, tidy } from "./dom.js";
 
 export const CONTROL_ROLES = new Set(
-  "link button checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option treeitem textbox searchbox combobox listbox slider spinbutton".split(" "),
+  "link button checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option treeitem textbox searchbox combobox listbox slider spinbutton".split(
+    " ",
+  ),
 );
 /** Roles whose content is a value or other controls, and never their name. */
 const FIELD_ROLES = new Set("textbox searchbox combobox listbox slider spinbutton canvas".split(" "));
-export const NESTED_CONTROLS = "a[href],button,input:not([type=hidden]),select,textarea,summary,iframe,[role],[contenteditable],[onclick]";
+export const NESTED_CONTROLS =
+  "a[href],button,input:not([type=hidden]),select,textarea,summary,iframe,[role],[contenteditable],[onclick]";
 
 /** @type {Record<string, string>} */
 const INPUT_ROLES = {
@@ -50,17 +53,23 @@ export function roleOf(element) {
     }
     case "input": {
       const input = /** @type {HTMLInputElement} */ (element);
-      return input.list && /text|search|email|url|tel/.test(input.type) ? "combobox" : (INPUT_ROLES[input.type] ?? "textbox");
+      return input.list && /text|search|email|url|tel/.test(input.type)
+        ? "combobox"
+        : (INPUT_ROLES[input.type] ?? "textbox");
     }
   }
-  return element.hasAttribute("contenteditable") && /** @type {HTMLElement} */ (element).isContentEditable ? "textbox" : "";
+  return element.hasAttribute("contenteditable") && /** @type {HTMLElement} */ (element).isContentEditable
+    ? "textbox"
+    : "";
 }
 
 /** Whether an element without a role takes clicks or drags by its own marks. @param {Element} element */
 export const takesClicks = (element) =>
   listening.has(element) ||
   (element.hasAttributes() &&
-    (element.hasAttribute("onclick") || element.getAttribute("draggable") === "true" || element.getAttribute("tabindex") === "0"));
+    (element.hasAttribute("onclick") ||
+      element.getAttribute("draggable") === "true" ||
+      element.getAttribute("tabindex") === "0"));
 
 /** Labels by the id that they point at. `input.labels` is quadratic on large pages. @type {Map<Node, Map<string, Element[]>>} */
 const labelIndex = new Map();
@@ -95,10 +104,12 @@ export function contentText(element, skip) {
     if (node instanceof Text) text += node.data;
     if (!(node instanceof Element) || node === skip || node.getAttribute("aria-hidden") === "true") continue;
     const style = getComputedStyle(node);
-    if (style.display === "none" || style.visibility === "hidden" || node.matches("select,textarea,style,script,desc")) continue;
+    if (style.display === "none" || style.visibility === "hidden" || node.matches("select,textarea,style,script,desc"))
+      continue;
     const own = node.getAttribute("aria-label") || node.getAttribute("alt");
     const part = own || contentText(node, skip) || (node.matches("img,svg") && node.getAttribute("title")) || "";
-    const unseen = () => Number.parseFloat(style.fontSize) < 3 || isConcealed(node, style, node.getBoundingClientRect());
+    const unseen = () =>
+      Number.parseFloat(style.fontSize) < 3 || isConcealed(node, style, node.getBoundingClientRect());
     if (part.length > MAX_UNSEEN_NAME && unseen()) continue;
     text += style.display === "inline" && !own && node.localName !== "br" ? part : ` ${part} `;
   }
@@ -107,7 +118,13 @@ export function contentText(element, skip) {
 
 /** @param {Element} element @param {string} role */
 export function nameOf(element, role) {
-  return clip(declaredName(element) || nativeName(element, role) || tidy(element.getAttribute("title") ?? "") || fallbackName(element, role), 300);
+  return clip(
+    declaredName(element) ||
+      nativeName(element, role) ||
+      tidy(element.getAttribute("title") ?? "") ||
+      fallbackName(element, role),
+    300,
+  );
 }
 
 /** The name that ARIA attributes give. @param {Element} element */
@@ -137,45 +154,58 @@ function nativeName(element, role) {
   return FIELD_ROLES.has(role) ? "" : tidy(contentText(element)) || tidy(element.getAttribute("alt") ?? "");
 }
 
-const ICON_CLASS = /(?:^|[\s#])(?:fa|bi|mdi|ti|ri|la|ion|icon|glyphicon|octicon|lucide|feather|i)[-_]+([a-z][\w-]*)|([a-z]+)[-_]icon\b/gi;
+const ICON_CLASS =
+  /(?:^|[\s#])(?:fa|bi|mdi|ti|ri|la|ion|icon|glyphicon|octicon|lucide|feather|i)[-_]+([a-z][\w-]*)|([a-z]+)[-_]icon\b/gi;
 
 /** The best that can be had for a control with no name of its own. @param {Element} element @param {string} role */
 function fallbackName(element, role) {
-  const placeholder = element.getAttribute("placeholder") ?? element.getAttribute("aria-placeholder") ?? element.getAttribute("data-placeholder");
+  const placeholder =
+    element.getAttribute("placeholder") ??
+    element.getAttribute("aria-placeholder") ??
+    element.getAttribute("data-placeholder");
   if (placeholder) return tidy(placeholder);
   if (FIELD_ROLES.has(role) || element instanceof HTMLInputElement) return "";
   const parts = [element, ...[...element.querySelectorAll("*")].slice(0, 6)];
   for (const part of parts) {
-    const tip = ["title", "data-tooltip", "data-tooltip-content", "data-title", "data-original-title", "data-icon"].map((a) => part.getAttribute(a)).find(Boolean);
+    const tip = ["title", "data-tooltip", "data-tooltip-content", "data-title", "data-original-title", "data-icon"]
+      .map((a) => part.getAttribute(a))
+      .find(Boolean);
     if (tip) return tidy(tip);
   }
   const glyph = tidy(element.textContent ?? "");
   if (glyph && glyph.length <= 20) return glyph;
   for (const part of parts) {
     const marks = `${part.getAttribute("class") ?? ""} ${part.localName === "use" ? (part.getAttribute("href") ?? part.getAttribute("xlink:href")) : ""}`;
-    const icon = [...marks.matchAll(ICON_CLASS)].map((match) => match[1] ?? match[2]).find((word) => !/^(solid|regular|fw|lg|sm|\dx|only|button|btn|nav)$/.test(word));
+    const icon = [...marks.matchAll(ICON_CLASS)]
+      .map((match) => match[1] ?? match[2])
+      .find((word) => !/^(solid|regular|fw|lg|sm|\dx|only|button|btn|nav)$/.test(word));
     if (icon) return `(${icon})`;
     const file = part.localName === "img" && /([\w-]{1,30})\.\w+(\?|$)/.exec(part.getAttribute("src") ?? "");
     if (file) return `(${file[1]})`;
   }
-  const mark = element.id || element.getAttribute("name") || element.getAttribute("data-testid") || element.getAttribute("class");
+  const mark =
+    element.id || element.getAttribute("name") || element.getAttribute("data-testid") || element.getAttribute("class");
   return mark ? `(${clip(tidy(mark), 30)})` : "";
 }
 
 /** @param {Element} element */
-export const isDisabled = (element) => element.matches(":disabled") || element.closest("[aria-disabled=true],[inert]") !== null;
+export const isDisabled = (element) =>
+  element.matches(":disabled") || element.closest("[aria-disabled=true],[inert]") !== null;
 
 /** What a field holds, or null if the control has no value. @param {Element} element @param {string} role */
 export function fieldValue(element, role) {
-  if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => tidy(option.label)).join(", ");
+  if (element instanceof HTMLSelectElement)
+    return [...element.selectedOptions].map((option) => tidy(option.label)).join(", ");
   if (element instanceof HTMLTextAreaElement) return element.value;
   if (element instanceof HTMLInputElement) {
     if (element.type === "file") return [...(element.files ?? [])].map((file) => file.name).join(", ");
     return /^(button|checkbox|radio|switch)$/.test(role) ? null : element.value;
   }
-  if (role === "slider" || role === "spinbutton") return element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
+  if (role === "slider" || role === "spinbutton")
+    return element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
   if (!(element instanceof HTMLElement)) return null;
-  if (role === "textbox" || role === "searchbox") return element.innerText.replace(/\n+$/, "").replaceAll("\u00a0", " ");
+  if (role === "textbox" || role === "searchbox")
+    return element.innerText.replace(/\n+$/, "").replaceAll("\u00a0", " ");
   return role === "combobox" && !element.querySelector("input,[role=option]") ? tidy(element.innerText) : null;
 }
 
@@ -187,7 +217,8 @@ export function statesOf(element, name) {
   if (input?.indeterminate || aria("checked") === "mixed") states.push("mixed");
   else if (input?.checked || aria("checked") === "true") states.push("checked");
   for (const state of ["selected", "pressed", "invalid"]) if (aria(state) === "true") states.push(state);
-  const expanded = element.localName === "summary" ? String(element.parentElement?.hasAttribute("open")) : aria("expanded");
+  const expanded =
+    element.localName === "summary" ? String(element.parentElement?.hasAttribute("open")) : aria("expanded");
   if (expanded) states.push(expanded === "true" ? "expanded" : "collapsed");
   if (aria("current") && aria("current") !== "false") states.push("current");
   if (element.matches(":disabled") || aria("disabled") === "true") states.push("disabled");
@@ -195,6 +226,7 @@ export function statesOf(element, name) {
   if (element.hasAttribute("required")) states.push("required");
   if (input?.type === "range") states.push(`${input.min || 0}..${input.max || 100}`);
   if (input && isSecret(input, name)) states.push(input.value ? "secret, filled" : "secret");
-  else if (element.matches(":user-invalid")) states.push(`invalid: ${/** @type {HTMLInputElement} */ (element).validationMessage}`);
+  else if (element.matches(":user-invalid"))
+    states.push(`invalid: ${/** @type {HTMLInputElement} */ (element).validationMessage}`);
   return states;
 }

@@ -35,6 +35,7 @@
   let longestTimer = 0;
   let changedAt = 0;
   let changed = false;
+  let downloading = false;
   /** @type {Set<unknown>} */
   const pending = new Set();
   /** @type {Set<string>} */
@@ -123,6 +124,11 @@
     if (!awaited(cause())) return;
     changed = true;
     changedAt = performance.now();
+  });
+
+  // Chrome tells the debugger of a download only some time after the page has asked for it.
+  win.navigation?.addEventListener("navigate", (/** @type {any} */ event) => {
+    downloading ||= event.downloadRequest !== null;
   });
 
   /** @type {((message: string) => void) | undefined} */
@@ -214,7 +220,7 @@
     return follow(call.call(self, request), c, work);
   });
 
-  /** A request that a person released belongs to the action now under way. @param {Cause} c @param {unknown} work */
+  /** A request that a person released belongs to the action now under way. @param {Cause} c @param {object} work */
   function resume(c, work) {
     if (!released.has(work)) return c;
     pending.add(work);
@@ -272,14 +278,16 @@
         replyCauses.set(self, resume(c, work));
         call.apply(self, args);
       } else {
-        for (const type of [stop.signal.aborted ? "abort" : "error", "loadend"]) self.dispatchEvent(new ProgressEvent(type));
+        for (const type of [stop.signal.aborted ? "abort" : "error", "loadend"])
+          self.dispatchEvent(new ProgressEvent(type));
       }
     });
   });
 
   wrap(WebSocket.prototype, "send", (call, self, args) => {
     const c = cause();
-    if (!report || c.action <= 0 || c.depth > MAX_CHAIN || self.readyState !== WebSocket.OPEN) return call.apply(self, args);
+    if (!report || c.action <= 0 || c.depth > MAX_CHAIN || self.readyState !== WebSocket.OPEN)
+      return call.apply(self, args);
     const work = {};
     pending.add(work);
     park({ method: "SEND", url: self.url, socket: true }, () => describeBody(args[0], ""), work).then((send) => {
@@ -322,7 +330,8 @@
   // Events are the only way to hand an element to the isolated world.
   const giveHints = () => {
     for (const [element, hint] of hints) {
-      if (element.isConnected && !element.dispatchEvent(new Event(hint, { composed: true, cancelable: true }))) hints.delete(element);
+      if (element.isConnected && !element.dispatchEvent(new Event(hint, { composed: true, cancelable: true })))
+        hints.delete(element);
     }
   };
   listen.call(window, "chaperone-ask", giveHints);
@@ -340,7 +349,9 @@
     document.getAnimations().some((animation) => {
       const end = Number(animation.effect?.getComputedTiming().endTime);
       // A fade decides what can be seen; a hover colour does not.
-      const cosmetic = animation instanceof CSSTransition && /color|shadow|background|border|outline|fill|decoration/.test(animation.transitionProperty);
+      const cosmetic =
+        animation instanceof CSSTransition &&
+        /color|shadow|background|border|outline|fill|decoration/.test(animation.transitionProperty);
       return animation.playState === "running" && end <= 1000 && !cosmetic && !earlierAnimations.has(animation);
     });
 
@@ -358,6 +369,8 @@
       latest = { action: Math.max(latest.action, 0) + 1, depth: 0 };
       longestTimer = timers;
       changed = false;
+      changedAt = performance.now();
+      downloading = false;
       pending.clear();
       requested.clear();
       earlierAnimations = new Set(document.getAnimations());
@@ -379,7 +392,9 @@
         calm = pending.size === 0 && performance.now() - changedAt >= quiet && !animating();
       }
       observer.disconnect();
-      return { calm, changed };
+      const reply = { calm, changed, downloading };
+      downloading = false;
+      return reply;
     },
     /** @param {((message: string) => void) | undefined} to */
     connect(to) {

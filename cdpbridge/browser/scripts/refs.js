@@ -32,10 +32,12 @@ const ROWS = "tr,li,article,[role=row],[role=listitem],[role=article]";
 const NOT_ROW_TEXT = "textarea,select,script,style,[contenteditable],[role=timer]";
 
 /** @param {Element} element */
-const leadsSomewhere = (element) => element.localName === "a" && /^(?!#$|#!|javascript:)./.test(element.getAttribute("href") ?? "");
+const leadsSomewhere = (element) =>
+  element.localName === "a" && /^(?!#$|#!|javascript:)./.test(element.getAttribute("href") ?? "");
 
 /** @param {Element} element @param {string} role @param {string} name */
-const labelOf = (element, role, name) => `${role}\n${name}\n${leadsSomewhere(element) ? element.getAttribute("href") : ""}`;
+const labelOf = (element, role, name) =>
+  `${role}\n${name}\n${leadsSomewhere(element) ? element.getAttribute("href") : ""}`;
 
 /** The repeated item that a control belongs to: a list's row, or one of several look-alike blocks. @param {Element} element */
 export function rowOf(element) {
@@ -48,7 +50,8 @@ export function rowOf(element) {
     for (const sibling of depth > 0 ? [at.previousElementSibling, at.nextElementSibling] : []) {
       if (sibling?.localName !== at.localName) continue;
       const twins = [...(sibling.shadowRoot ?? sibling).querySelectorAll(element.localName)].slice(0, 8);
-      if (twins.some((twin) => roleOf(twin) === role && nameOf(twin, role) === nameOf(element, role))) return climbToText(at, element);
+      if (twins.some((twin) => roleOf(twin) === role && nameOf(twin, role) === nameOf(element, role)))
+        return climbToText(at, element);
     }
     at = parent;
   }
@@ -82,7 +85,8 @@ export function rowText(row) {
 }
 
 /** @param {string} text */
-export const withoutClocks = (text) => text.replace(/\d\d?:\d\d:\d\d(\.\d+)?|\b\d+ ?(s|secs?|seconds?|m|mins?|minutes?) ago\b/g, "");
+export const withoutClocks = (text) =>
+  text.replace(/\d\d?:\d\d:\d\d(\.\d+)?|\b\d+ ?(s|secs?|seconds?|m|mins?|minutes?) ago\b/g, "");
 
 /** @param {Element} element @param {number} depth */
 function ancestorAt(element, depth) {
@@ -108,7 +112,16 @@ export function refFor(element, role, name) {
     old.lastSeen = look;
     return old.ref;
   }
-  const known = { ref: nextRef++, node: new WeakRef(element), tag: element.localName, label, row, rowDepth, firstSeen: look, lastSeen: look };
+  const known = {
+    ref: nextRef++,
+    node: new WeakRef(element),
+    tag: element.localName,
+    label,
+    row,
+    rowDepth,
+    firstSeen: look,
+    lastSeen: look,
+  };
   highestRef = known.ref;
   byRef.set(known.ref, known);
   byElement.set(element, known);
@@ -132,13 +145,23 @@ const sameOrHovered = (was, is, row) => was === is || (row.matches(":hover") && 
 /** Whether the element still is what the ref named. @param {Element} element @param {number} ref */
 export function stillIs(element, ref) {
   const known = byRef.get(ref);
-  return known !== undefined && element.isConnected && fits(element, known, (was, is, row) => sameOrHovered(withoutClocks(was), withoutClocks(is), row));
+  return (
+    known !== undefined &&
+    element.isConnected &&
+    fits(element, known, (was, is, row) => sameOrHovered(withoutClocks(was), withoutClocks(is), row))
+  );
 }
 
 /** A twin that was on the page together with the ref's element is not its replacement. @param {Element} twin @param {Known} known */
 function stoodBeside(twin, known) {
   const other = byElement.get(twin);
-  return other !== undefined && other !== known && other.label === known.label && other.row === known.row && other.firstSeen <= known.lastSeen;
+  return (
+    other !== undefined &&
+    other !== known &&
+    other.label === known.label &&
+    other.row === known.row &&
+    other.firstSeen <= known.lastSeen
+  );
 }
 
 /** @param {number} ref */

@@ -23,7 +23,8 @@ export function snapshot({ chars, near, verbatim = false, ref, walk: cursorWalk,
   if (cursorWalk) {
     const earlier = walks.get(cursorWalk);
     plan.from = earlier?.starts[line];
-    if (!earlier || !plan.from?.node.isConnected) throw new Refusal("stale", "that part of the page has changed; take a new snapshot");
+    if (!earlier || !plan.from?.node.isConnected)
+      throw new Refusal("stale", "that part of the page has changed; take a new snapshot");
     Object.assign(plan, { root: earlier.plan.root, needle: earlier.plan.needle });
   }
   const owner = after && [...allElements(document)].find((element) => frameIds.get(element) === after);
@@ -35,7 +36,14 @@ export function snapshot({ chars, near, verbatim = false, ref, walk: cursorWalk,
   walks.delete(walkCount - 12);
   const { lines, distances, secrets } = walk;
   walk.lines = [];
-  return { walk: walkCount, text: lines.join("\n"), distances, secrets, suspects: suspects.length, title: document.title };
+  return {
+    walk: walkCount,
+    text: lines.join("\n"),
+    distances,
+    secrets,
+    suspects: suspects.length,
+    title: document.title,
+  };
 }
 
 /** Widens the band around the viewport until it holds enough, or the whole page. @param {import("./walk.js").Plan} plan */

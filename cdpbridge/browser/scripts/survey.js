@@ -16,17 +16,25 @@ export function survey({ marks, outline }) {
     const box = element.getBoundingClientRect();
     const inView = box.bottom > 0 && box.top < innerHeight && box.width > 0;
     // Rows of long lists hold nothing that floats back into view, and there can be very many.
-    if (!inView && (box.height > 0 ? (element.parentElement?.childNodes.length ?? 0) > 200 : getComputedStyle(element).display === "none")) return;
+    if (
+      !inView &&
+      (box.height > 0
+        ? (element.parentElement?.childNodes.length ?? 0) > 200
+        : getComputedStyle(element).display === "none")
+    )
+      return;
     if (inView) {
       const role = roleOf(element);
       const own = [...element.childNodes].some((node) => node instanceof Text && node.data.trim());
-      if (element.matches("iframe,frame")) items.push({ box: plainBox(box), frame: frameIds.get(element) ?? "?", origin: frameOrigin(element) });
+      if (element.matches("iframe,frame"))
+        items.push({ box: plainBox(box), frame: frameIds.get(element) ?? "?", origin: frameOrigin(element) });
       else if (element.matches("input,textarea")) {
         const secret = isSecret(element, nameOf(element, role));
         items.push({ box: plainBox(box), secret, text: fieldValue(element, role) ?? "" });
       } else if (own) items.push({ box: plainBox(box), text: tidy((element.textContent ?? "").slice(0, 5000)) });
       const onTop = () => lineage(elementAt(box.x + box.width / 2, box.y + box.height / 2)).includes(element);
-      if (marks && (role || takesClicks(element)) && onTop()) items.push({ box: plainBox(box), ref: register(element) });
+      if (marks && (role || takesClicks(element)) && onTop())
+        items.push({ box: plainBox(box), ref: register(element) });
     }
     for (const child of childrenOf(element)) if (child instanceof Element) visit(child);
   };
@@ -47,8 +55,13 @@ function cellText(cell) {
 /** @param {Element} table */
 function tableRecords(table) {
   const rows = table instanceof HTMLTableElement ? [...table.rows] : [...table.querySelectorAll("[role=row]")];
-  const shown = rows.slice(0, MAX_RECORDS + 1).filter((row) => row.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && !row.closest("tfoot"));
-  const spread = (/** @type {Element} */ row) => [...row.children].flatMap((cell) => Array(Math.min(Number(cell.getAttribute("colspan")) || 1, 50)).fill(cellText(cell)));
+  const shown = rows
+    .slice(0, MAX_RECORDS + 1)
+    .filter((row) => row.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && !row.closest("tfoot"));
+  const spread = (/** @type {Element} */ row) =>
+    [...row.children].flatMap((cell) =>
+      Array(Math.min(Number(cell.getAttribute("colspan")) || 1, 50)).fill(cellText(cell)),
+    );
   const [head = [], ...body] = shown.map(spread);
   const columns = head.map((name, i) => (name && head.indexOf(name) === i ? name : `${name || "column"} ${i + 1}`));
   return { columns, rows: body, cut: rows.length > MAX_RECORDS + 1 };
@@ -64,13 +77,22 @@ function itemRecords(items) {
       if (part instanceof HTMLAnchorElement && !record.has("url")) record.set("url", part.href);
       if (!hasText || !isShown(part)) continue;
       const heading = part.closest("h1,h2,h3,h4,h5,h6") && "title";
-      const key = part.getAttribute("itemprop") || part.getAttribute("data-field") || part.classList[0] || heading || part.localName;
+      const key =
+        part.getAttribute("itemprop") ||
+        part.getAttribute("data-field") ||
+        part.classList[0] ||
+        heading ||
+        part.localName;
       if (!record.has(key)) record.set(key, cellText(part));
     }
     return record.set("text", cellText(item));
   });
   const columns = [...new Set(records.flatMap((record) => [...record.keys()]))].slice(0, 40);
-  return { columns, rows: records.map((record) => columns.map((column) => record.get(column) ?? "")), cut: items.length > MAX_RECORDS };
+  return {
+    columns,
+    rows: records.map((record) => columns.map((column) => record.get(column) ?? "")),
+    cut: items.length > MAX_RECORDS,
+  };
 }
 
 /** The tables and repeated items under an element, largest first. @param {{ref: number}} ask */
@@ -82,7 +104,11 @@ export function records({ ref }) {
   /** @type {ReturnType<typeof tableRecords>[]} */
   const lists = [];
   const visit = (/** @type {Element} */ element) => {
-    if (element.matches("nav,select,script,style") || (!element.checkVisibility() && getComputedStyle(element).display !== "contents")) return;
+    if (
+      element.matches("nav,select,script,style") ||
+      (!element.checkVisibility() && getComputedStyle(element).display !== "contents")
+    )
+      return;
     if (element.matches("table,[role=grid],[role=table]") && !element.querySelector("table")) {
       if (isShown(element)) tables.push(tableRecords(element));
       return;
@@ -96,5 +122,10 @@ export function records({ ref }) {
   };
   visit(root);
   const size = (/** @type {{rows: unknown[], columns: unknown[]}} */ set) => set.rows.length * set.columns.length;
-  return [tables, lists].flatMap((sets) => sets.filter((set) => set.rows.length > 0).sort((a, b) => size(b) - size(a)).slice(0, 10));
+  return [tables, lists].flatMap((sets) =>
+    sets
+      .filter((set) => set.rows.length > 0)
+      .sort((a, b) => size(b) - size(a))
+      .slice(0, 10),
+  );
 }

@@ -1,6 +1,33 @@
 // One walk over a frame, which turns what a person can see into lines of text.
-import { childrenOf, clip, collectHints, DRAWN_OVER, elementAt, focusedElement, frameIds, hosting, isConcealed, isLegible, isSecret, isShown, lineage, shadowOf, tidy } from "./dom.js";
-import { CONTROL_ROLES, declaredName, fieldValue, labelsOf, NESTED_CONTROLS, nameOf, roleOf, statesOf, takesClicks } from "./names.js";
+import {
+  blendsIn,
+  childrenOf,
+  clip,
+  collectHints,
+  DRAWN_OVER,
+  elementAt,
+  focusedElement,
+  frameIds,
+  hosting,
+  isConcealed,
+  isLegible,
+  isSecret,
+  isShown,
+  lineage,
+  shadowOf,
+  tidy,
+} from "./dom.js";
+import {
+  CONTROL_ROLES,
+  declaredName,
+  fieldValue,
+  labelsOf,
+  NESTED_CONTROLS,
+  nameOf,
+  roleOf,
+  statesOf,
+  takesClicks,
+} from "./names.js";
 import { refFor } from "./refs.js";
 
 /**
@@ -49,6 +76,7 @@ export class Walk {
   #skip = 0;
   /** @type {Set<Node> | null} */ #pathToStart = null;
   /** @type {Set<Element> | null} */ #onScreen = null;
+  /** @type {Set<string>} */ #readableColours = new Set();
   #height = innerHeight;
 
   /** @param {Plan} plan */
@@ -109,7 +137,8 @@ export class Walk {
     }
     const { top = 0, height = 0 } = this.#lineBox ?? {};
     const step = height / pieces.length;
-    for (const [i, piece] of pieces.entries()) this.#emit(piece, { node, skip: i }, top + i * step, top + (i + 1) * step);
+    for (const [i, piece] of pieces.entries())
+      this.#emit(piece, { node, skip: i }, top + i * step, top + (i + 1) * step);
     this.#text = this.#prefix = "";
     this.#start = null;
   }
@@ -130,9 +159,12 @@ export class Walk {
   #isFar(element, box) {
     const { reach } = this.plan;
     if (box.height === 0 || this.#oneLine > 0) return false;
-    if (box.top <= this.#height + reach && (box.bottom >= -reach || box.top + element.scrollHeight >= -reach)) return false;
+    if (box.top <= this.#height + reach && (box.bottom >= -reach || box.top + element.scrollHeight >= -reach))
+      return false;
     // A fixed dialog can be on screen while its parent is far away.
-    this.#onScreen ??= new Set([focusedElement(), ...[0.05, 0.5, 0.95].map((y) => elementAt(innerWidth / 2, innerHeight * y))].flatMap(lineage));
+    this.#onScreen ??= new Set(
+      [focusedElement(), ...[0.05, 0.5, 0.95].map((y) => elementAt(innerWidth / 2, innerHeight * y))].flatMap(lineage),
+    );
     return !this.#onScreen.has(element);
   }
 
@@ -145,13 +177,17 @@ export class Walk {
     if (display === "none") return;
     if (tag === "br") return this.#break();
     const flows = display === "inline" || display === "contents";
-    const box = flows && (display === "contents" || style.position === "static") ? null : element.getBoundingClientRect();
+    const box =
+      flows && (display === "contents" || style.position === "static") ? null : element.getBoundingClientRect();
     if (box && !flows && this.#isFar(element, box)) return this.#gap(element, box);
     if (isConcealed(element, style, box)) return;
 
     const block = !flows && !display.startsWith("inline") && display !== "table-cell";
     const outer = this.#block;
-    const floats = block && (style.position === "fixed" || /dialog|alert|listbox|^menu$/.test(element.getAttribute("role") ?? "")) ? 1 : 0;
+    const floats =
+      block && (style.position === "fixed" || /dialog|alert|listbox|^menu$/.test(element.getAttribute("role") ?? ""))
+        ? 1
+        : 0;
     if (block) {
       this.#break();
       this.#block = box;
@@ -185,7 +221,8 @@ export class Walk {
     const declared = element.getAttribute("role");
     if (!resuming) this.#introduce(element, declared, style, box);
     const row = tag === "tr" || declared === "row";
-    const compact = box !== null && (row ? box.height < 400 : box.height < 70 && (tag === "li" || /flex|grid/.test(style.display)));
+    const compact =
+      box !== null && (row ? box.height < 400 : box.height < 70 && (tag === "li" || /flex|grid/.test(style.display)));
     if (compact) this.#oneLine++;
     this.#children(element, style, row && compact);
     if (compact) this.#oneLine--;
@@ -203,7 +240,10 @@ export class Walk {
     if (!/auto|scroll/.test(style.overflowY) || element === document.documentElement) return;
     const hidden = element.scrollHeight - element.clientHeight;
     if (hidden <= 20 || (element === document.body && element.clientHeight >= element.scrollHeight)) return;
-    this.#write(`[e${refFor(element, "scrollable", "")} scrollable|${Math.round((100 * element.scrollTop) / hidden)}%]`, element);
+    this.#write(
+      `[e${refFor(element, "scrollable", "")} scrollable|${Math.round((100 * element.scrollTop) / hidden)}%]`,
+      element,
+    );
     this.#break();
   }
 
@@ -221,17 +261,32 @@ export class Walk {
       const node = nodes[i];
       if (this.#pathToStart && !this.#pathToStart.has(node)) continue;
       if (node instanceof Element) {
-        if (long && needle && !node.shadowRoot && !`${tidy(node.textContent ?? "")}${node.outerHTML}`.toLowerCase().includes(needle.split(" ")[0])) continue;
+        if (
+          long &&
+          needle &&
+          !node.shadowRoot &&
+          !`${tidy(node.textContent ?? "")}${node.outerHTML}`.toLowerCase().includes(needle.split(" ")[0])
+        )
+          continue;
         if (cells && column++ > 0 && node.checkVisibility()) this.#write(" | ", node);
         this.#element(node, style);
       } else if (node instanceof Text) {
         this.#pathToStart = null;
         if (this.#muted > 0 || (!this.#start && !/\S/.test(node.data))) continue;
-        legible ??= isLegible(style);
+        legible ??= isLegible(style) && !this.#blendsIn(element, style);
         if (legible) this.#words(node, element, style);
       }
     }
     if (end < nodes.length) this.#gap(nodes[end], new DOMRect(0, this.#height + this.plan.reach));
+  }
+
+  /** A colour that was seen to be readable is not checked again: that would double a walk's time. @param {Element} element @param {CSSStyleDeclaration} style */
+  #blendsIn(element, style) {
+    const { color } = style;
+    if (this.#readableColours.has(color) && !element.hasAttribute("style")) return false;
+    const blends = blendsIn(element, style);
+    if (!blends && color !== "rgb(255, 255, 255)") this.#readableColours.add(color);
+    return blends;
   }
 
   /** @param {Text} node @param {Element} parent @param {CSSStyleDeclaration} style */
@@ -242,7 +297,10 @@ export class Walk {
     const { needle } = this.plan;
     // A search gives plain text a ref too, for pages whose listeners sit on a parent.
     if (needle && text.length <= LEAF_LENGTH && text.toLowerCase().includes(needle) && parent !== document.body) {
-      this.#write(` [e${refFor(parent, roleOf(parent) || "text", nameOf(parent, roleOf(parent) || "text"))} text ${text.trim()}] `, node);
+      this.#write(
+        ` [e${refFor(parent, roleOf(parent) || "text", nameOf(parent, roleOf(parent) || "text"))} text ${text.trim()}] `,
+        node,
+      );
     } else this.#write(text, node);
   }
 
@@ -270,23 +328,33 @@ export class Walk {
     };
     const end = firstBelow(this.#height + reach);
     // Dialogs and menus are often appended to the very end of a long parent.
-    const tailIsFar = Array.from({ length: 6 }, (_, i) => topAt(nodes.length - 1 - i)).every((top) => !(top < this.#height));
+    const tailIsFar = Array.from({ length: 6 }, (_, i) => topAt(nodes.length - 1 - i)).every(
+      (top) => !(top < this.#height),
+    );
     return [Math.max(0, firstBelow(-reach) - 4), tailIsFar ? end : nodes.length];
   }
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {CSSStyleDeclaration | null} parentStyle */
   #isClickable(element, style, parentStyle) {
     const pointer = style.cursor === "pointer" && parentStyle?.cursor !== "pointer";
-    if ((!pointer && !takesClicks(element)) || element === document.body || element === document.documentElement) return false;
+    if ((!pointer && !takesClicks(element)) || element === document.body || element === document.documentElement)
+      return false;
     // A listener on a large container serves its children, and says nothing about the container.
     if (pointer || element.hasAttribute("draggable")) return true;
-    return element.childElementCount < 20 && (element.textContent ?? "").length < 2 * LEAF_LENGTH && !element.querySelector(NESTED_CONTROLS);
+    return (
+      element.childElementCount < 20 &&
+      (element.textContent ?? "").length < 2 * LEAF_LENGTH &&
+      !element.querySelector(NESTED_CONTROLS)
+    );
   }
 
   /** @param {Element} element @param {DOMRect | null} box */
   #suspect(element, box) {
     const tag = element.localName;
-    const possible = hosting.has(element) || tag.includes("-") || (!element.firstChild && SHADOW_HOSTS.has(tag) && (box ?? element.getBoundingClientRect()).height > 8);
+    const possible =
+      hosting.has(element) ||
+      tag.includes("-") ||
+      (!element.firstChild && SHADOW_HOSTS.has(tag) && (box ?? element.getBoundingClientRect()).height > 8);
     if (!possible || examined.has(element) || shadowOf(element)) return;
     if (!tag.includes("-") || element.matches(":defined")) {
       examined.add(element);
@@ -300,7 +368,8 @@ export class Walk {
     const echo = field !== null && !declaredName(field) && labelsOf(field).includes(label);
     const shown = echo && isShown(field);
     // Sites hide the native box and draw their own in its label.
-    const standsIn = echo && !shown && field.matches(DRAWN_OVER) && field.localName !== "select" && style.visibility === "visible";
+    const standsIn =
+      echo && !shown && field.matches(DRAWN_OVER) && field.localName !== "select" && style.visibility === "visible";
     if (standsIn) this.#control(field, roleOf(field));
     else if (!field && takesClicks(label) && this.#control(label, "clickable")) return;
     const mute = (shown || standsIn) && !this.plan.verbatim && (label.textContent ?? "").length < 300 ? 1 : 0;
@@ -316,7 +385,12 @@ export class Walk {
     this.#flush();
     const title = defuse(clip(tidy(element.getAttribute("title") ?? ""), 80));
     const header = `[e${refFor(element, "frame", "")} frame${title && ` ${title}`}]`;
-    this.#emit(`${FRAME_MARK}${frameIds.get(element) ?? ""} ${header}`, { node: element, skip: 0 }, box.top, box.bottom);
+    this.#emit(
+      `${FRAME_MARK}${frameIds.get(element) ?? ""} ${header}`,
+      { node: element, skip: 0 },
+      box.top,
+      box.bottom,
+    );
   }
 
   /** Writes a control, and returns whether that covers its content. @param {Element} element @param {string} role */
@@ -330,7 +404,13 @@ export class Walk {
     if (secret && value) this.secrets.push(value);
     const content = native ? "" : tidy(element.textContent ?? "");
     const isField = native || value !== null;
-    const leaf = isField || (role !== "listbox" && content.length <= LEAF_LENGTH && !element.querySelector(NESTED_CONTROLS.replace(",[role]", ",[role]:not([role=img],[role=presentation],[role=none])")));
+    const leaf =
+      isField ||
+      (role !== "listbox" &&
+        content.length <= LEAF_LENGTH &&
+        !element.querySelector(
+          NESTED_CONTROLS.replace(",[role]", ",[role]:not([role=img],[role=presentation],[role=none])"),
+        ));
     const shownName = defuse(leaf || role !== "clickable" ? name : "");
 
     let text = `[e${refFor(element, role, name)}`;
@@ -348,6 +428,9 @@ export class Walk {
     if (role === "canvas") text += `|${Math.round(box.width)}x${Math.round(box.height)}`;
     this.#write(`${text}]`, element);
     // A label given by ARIA replaces the visible text in the name; the text still has to be seen.
-    return leaf && (isField || content.length < 3 || !declaredName(element) || name.toLowerCase().includes(content.toLowerCase()));
+    return (
+      leaf &&
+      (isField || content.length < 3 || !declaredName(element) || name.toLowerCase().includes(content.toLowerCase()))
+    );
   }
 }

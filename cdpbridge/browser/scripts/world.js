@@ -2,7 +2,18 @@
 import { aim, arm, disarm, hovers, liftPoint, watchInput } from "./aim.js";
 import { describe, findOption, locate } from "./describe.js";
 import { addClosedRoot, frameIds, nextChange, Refusal } from "./dom.js";
-import { attachFiles, checkText, choose, focus, readBack, rememberChooser, replay, scroll, setValue, watchForms } from "./fields.js";
+import {
+  attachFiles,
+  checkText,
+  choose,
+  focus,
+  readBack,
+  rememberChooser,
+  replay,
+  scroll,
+  setValue,
+  watchForms,
+} from "./fields.js";
 import { forgetLabels } from "./names.js";
 import { nextNumber, startNumbering } from "./refs.js";
 import { snapshot } from "./snapshot.js";

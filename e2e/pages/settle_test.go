@@ -1,0 +1,107 @@
+package pages
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/chaperone/chaperone/agent/engine"
+)
+
+func answerAfter(delay time.Duration) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-time.After(delay):
+			fmt.Fprint(w, "the result")
+		case <-r.Context().Done():
+		}
+	}
+}
+
+func settleWithin(deadline time.Duration) func(*engine.Config, *engine.Scope) {
+	return func(_ *engine.Config, scope *engine.Scope) { scope.Settle.Deadline = deadline }
+}
+
+func TestALateResultIsInTheClicksOwnReply(t *testing.T) {
+	for name, script := range map[string]string{
+		"700 ms fetch":       `out.textContent = await (await fetch('/700')).text()`,
+		"2 s fetch":          `out.textContent = await (await fetch('/2000')).text()`,
+		"XMLHttpRequest":     `const x = new XMLHttpRequest(); x.onload = () => setTimeout(() => out.textContent = x.response, 200); x.open('GET', '/700'); x.send()`,
+		"short timer":        `setTimeout(() => out.textContent = 'the result', 600)`,
+		"timer, then fetch":  `setTimeout(async () => out.textContent = await (await fetch('/700')).text(), 300)`,
+		"fade in":            `out.textContent = 'the result'; out.animate({opacity: [0, 0, 1]}, 500)`,
+		"script on demand":   `document.head.append(Object.assign(document.createElement('script'), {src: '/late.js'}))`,
+		"another document":   `location = '/700'`,
+		"a scheduler's task": `const c = new MessageChannel(); c.port1.onmessage = async () => out.textContent = await (await fetch('/700')).text(); c.port2.postMessage(0)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			run, site := visit(t, pages{
+				"/":        `<button id=b>Show</button><p id=out></p><script>b.onclick = async () => {` + script + `}</script>`,
+				"/late.js": `setTimeout(() => out.textContent = 'the result', 100)`,
+			}, settleWithin(30*time.Second))
+			site.Handle("/700", answerAfter(700*time.Millisecond))
+			site.Handle("/2000", answerAfter(2*time.Second))
+			has(t, run.Click("button Show"), "the result")
+		})
+	}
+}
+
+// The deadline outlasts the test's patience, so a click that waited for the page would fail it.
+func TestAPageThatNeverRestsDoesNotHoldUpAClick(t *testing.T) {
+	for name, script := range map[string]string{
+		"interval polling":       `setInterval(async () => noise.textContent = await (await fetch('/poll?' + n++)).text() + n, 30)`,
+		"chained polling":        `(async function poll() { await (await fetch('/slow?' + n++)).text(); noise.textContent = n; poll() })()`,
+		"animation frames":       `(function draw() { noise.textContent = n++; requestAnimationFrame(draw) })()`,
+		"CSS animation":          `noise.textContent = 'spin'; noise.animate({opacity: [1, .5]}, {duration: 300, iterations: Infinity})`,
+		"event stream":           `new EventSource('/stream').onmessage = () => noise.textContent = n++`,
+		"polling from a click":   `b.addEventListener('click', function poll() { fetch('/poll?' + n++).then(() => setTimeout(poll, 20)) })`,
+		"shared worker's feed":   `new SharedWorker('/feed.js').port.onmessage = () => noise.textContent = n++`,
+		"animation from a click": `b.addEventListener('click', function draw() { noise.textContent = n++; requestAnimationFrame(draw) })`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			run, site := visit(t, pages{
+				"/":        `<button id=b onclick="out.textContent = 'pressed'">Show</button><p id=out></p><p id=noise></p><script>let n = 0; ` + script + `</script>`,
+				"/feed.js": `onconnect = (e) => { new EventSource('/stream').onmessage = () => e.ports[0].postMessage(1) }`,
+			}, settleWithin(10*time.Minute))
+			site.Handle("/slow", answerAfter(200*time.Millisecond))
+			site.HandleFunc("/stream", func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("Content-Type", "text/event-stream")
+				for tick := time.Tick(100 * time.Millisecond); r.Context().Err() == nil; <-tick {
+					fmt.Fprint(w, "data: 1\n\n")
+					w.(http.Flusher).Flush()
+				}
+			})
+			reply := run.Click("button Show")
+			has(t, reply, "pressed")
+			lacks(t, reply, "deadline")
+		})
+	}
+}
+
+func TestADeadlineThatWasHitIsReported(t *testing.T) {
+	run, site := visit(t, pages{"/": `<button onclick="fetch('/never')">Show</button>`}, settleWithin(300*time.Millisecond))
+	site.Handle("/never", answerAfter(time.Hour))
+	has(t, run.Click("button Show"), "still busy at the deadline")
+}
+
+func TestQuietTimeCoversChangesThatNoTimerAnnounces(t *testing.T) {
+	run, _ := visit(t, pages{
+		"/":        `<button onclick="out.textContent = 'working'; w.postMessage(0)">Show</button><p id=out></p><script>const w = new Worker('/work.js'); w.onmessage = () => out.textContent = 'the result'</script>`,
+		"/work.js": `onmessage = () => setTimeout(() => postMessage(0), 300)`,
+	}, settleWithin(30*time.Second), func(_ *engine.Config, scope *engine.Scope) { scope.Settle.Quiet = 2 * time.Second })
+	has(t, run.Click("button Show"), "the result")
+}
+
+func TestAnActionWithNoEffectSaysSo(t *testing.T) {
+	run, _ := visit(t, pages{"/": `<button>Idle</button>`})
+	has(t, run.Click("button Idle"), "Nothing changed")
+}
+
+func TestWaitFor(t *testing.T) {
+	run, _ := visit(t, pages{"/": `<p id=p>Loading</p><button onclick="setTimeout(() => p.textContent = 'All ready', 1500)">Start</button>`})
+	run.Click("button Start")
+	has(t, run.Do("browser_wait_for", args{"text": "all ready", "time": 30}), "All ready")
+	run.Do("browser_wait_for", args{"textGone": "Loading"})
+	has(t, run.Refused("browser_wait_for", args{"text": "never", "time": 0.2}), "gave up")
+}

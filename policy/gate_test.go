@@ -137,6 +137,9 @@ func TestGETsThatWrite(t *testing.T) {
 		// A script that sends a token before any input is the page's own, as with a POST.
 		wantRulings(t, Traffic{AfterInput: kind == Script}, kind, Hold, Write, "GET /x.php?do=frob&_wpnonce=abc")
 		wantRulings(t, Traffic{}, kind, Hold, Purchase, "GET /transfer?to=x&amount=5")
+		wantRulings(t, Traffic{}, Navigation, Pass, Read, "GET /docs/publish", "GET /v2/cli/remove", "GET /reference/logout.html")
+		wantRulings(t, Traffic{}, kind, Hold, Post, "GET /publish", "GET /docs/7/publish", "GET /docs/publish?id=7")
+		wantRulings(t, Traffic{}, kind, Hold, Delete, "GET /docs/plan/delete", "GET /guides/7/delete")
 		wantRulings(t, afterTyping, kind, Pass, Read,
 			"GET /", "GET /icons/delete.svg", "GET /icons/delete.svg?v=3", "GET /docs/delete-a-branch", "GET /wiki/Delete_button",
 			"GET /search?q=delete", "GET /doku.php?do=search&q=typed+text&sectok=abc", "GET /doku.php?do=edit&id=x", "GET /doku.php?do=login&sectok=abc",

@@ -15,7 +15,7 @@ var code = struct {
 	draft, lock, operationField, hintField, antiForgery, cacheBuster                   words.Names
 	secretField, notSecret, cardField, passwordField, queryField, pagingField          words.Names
 	editorField, contentField, locatorField, redirectField, staticEnding, scriptEnding words.Names
-	deleteIcon, purchaseIcon, postIcon, captcha                                        words.Names
+	deleteIcon, purchaseIcon, postIcon, captcha, manual                                words.Names
 }{
 	delete:          words.Code("delete"),
 	purchase:        words.Code("purchase"),
@@ -66,6 +66,7 @@ var code = struct {
 	deleteIcon:      words.Code("delete-icon"),
 	purchaseIcon:    words.Code("purchase-icon"),
 	postIcon:        words.Code("post-icon"),
+	manual:          words.Code("manual"),
 	captcha:         words.Code("captcha"),
 }
 

@@ -304,6 +304,40 @@ func (p Parsed) IsOf(f Form) bool {
 	return byScript && carried > 0 && 2*carried >= visible
 }
 
+// Echoes reports whether a request speaks of a control: its markup names the
+// request's path, or a word of its label starts one of the request's own names.
+func (p Parsed) Echoes(c Control) bool {
+	if len(p.Path) > 1 && slices.ContainsFunc(strings.Fields(c.Hints+" "+c.Href), func(hint string) bool {
+		hint, _, _ = strings.Cut(hint, "?")
+		return strings.HasSuffix(hint, p.Path)
+	}) {
+		return true
+	}
+	s := p.bareSigns()
+	names := slices.Concat(s.last, slices.Concat(s.operations...))
+	for _, f := range s.fields {
+		names = append(names, leaf(f.Name)...)
+		if len(f.Value) <= 20 {
+			names = append(names, words.Identifier(f.Value)...)
+		}
+	}
+	// Only the verb counts: "Close issue" does not explain a request about the issue's labels.
+	verb := words.Tokens(readLabel(c.Name).class().word)
+	return len(verb) > 0 && len(verb[0]) >= 3 && slices.ContainsFunc(names, func(name string) bool {
+		return strings.HasPrefix(name, strings.TrimSuffix(verb[0], "e"))
+	})
+}
+
+// IsSignIn reports whether this is a message of SAML, OpenID Connect, OAuth or WS-Federation.
+func (p Parsed) IsSignIn() bool {
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(p.Fields, func(f Field) bool { return slices.Contains(names, f.Name) })
+	}
+	// A coupon has a code too, and any write could carry one of these fields along.
+	return p.Method == methodPost && !p.signs().namesWrite &&
+		(has("SAMLRequest", "SAMLResponse", "id_token", "grant_type", "response_type", "wresult") || has("code") && has("state") && p.Kind != Script)
+}
+
 func squeeze(s string) string { return strings.Join(strings.Fields(s), " ") }
 
 // segments returns the words of each part of the path that is not an id, and

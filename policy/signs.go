@@ -301,7 +301,7 @@ func (p Parsed) getSigns() signs {
 			values++
 		}
 	}
-	if code.staticEnding[p.ending()] || len(s.last) == 0 {
+	if code.staticEnding[p.ending()] || len(s.last) == 0 || values == 0 && p.isManualPage(s) {
 		return s
 	}
 	// /delete and /delete_item?id=5 act; /docs/delete-a-branch is an article.
@@ -313,4 +313,14 @@ func (p Parsed) getSigns() signs {
 		s.name(f)
 	}
 	return s
+}
+
+// isManualPage is true of a page about a command, such as /docs/cli/publish.
+// In an app for documents, /docs/7/publish and /docs/plan/delete are deeds.
+func (p Parsed) isManualPage(s signs) bool {
+	_, host, _ := strings.Cut(p.origin, "://")
+	subdomain, _, _ := strings.Cut(host, ".")
+	return p.Kind == Navigation && len(p.Fields) == 0 && !slices.ContainsFunc(strings.Split(p.Path, "/"), isID) &&
+		(slices.ContainsFunc(s.path[:len(s.path)-1], code.manual.Whole) ||
+			(subdomain == "docs" || slices.Equal(s.path[0], []string{"docs"})) && actionIn(s.last).class != Delete && !oneOf(strings.Join(s.last, ""), "logout", "signout", "logoff"))
 }

@@ -39,7 +39,9 @@ type offer struct {
 	digest  string
 	target  *browser.Target
 	reading reading
-	taken   chan struct{}
+	// taken closes when a request has the tab, and spent when that request has ended.
+	taken, spent chan struct{}
+	inUse        bool
 }
 
 // Act dispatches one approved action, in the very tab and page state that was approved.
@@ -60,6 +62,7 @@ func (e *Engine) Act(ctx context.Context, scope Scope, r ActRequest) (Outcome, e
 	// What the owner permits a run does not reach this operation.
 	scope.Confirm.Permit, scope.Pictures = nil, false
 	if r.ApprovalID == "" {
+		call.impatient = true
 		return e.offerAct(ctx, scope, r, call)
 	}
 
@@ -78,6 +81,12 @@ func (e *Engine) Act(ctx context.Context, scope Scope, r ActRequest) (Outcome, e
 	if err != nil {
 		return e.repeatAct(ctx, scope, r.Key, locator, err)
 	}
+	defer func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.offers, card.ID)
+		close(kept.spent)
+	}()
 	done, err := kept.session.operateAndRecord(ctx, call, func(op *operation) error {
 		a, err := op.actAction(kept.target, r)
 		if _, refused := errors.AsType[*browser.Refusal](err); err != nil && !refused {
@@ -98,9 +107,24 @@ func (e *Engine) Act(ctx context.Context, scope Scope, r ActRequest) (Outcome, e
 
 // repeatAct answers a second delivery of an act with what the first came to.
 func (e *Engine) repeatAct(ctx context.Context, scope Scope, key string, locator Locator, refusal error) (Outcome, error) {
+	if key == "" {
+		return Outcome{}, refusal
+	}
+	// The first may have the tab, and no stored operation yet.
+	e.mu.Lock()
+	first := e.offers[locator.ApprovalID]
+	inUse := first != nil && first.inUse
+	e.mu.Unlock()
+	if inUse {
+		select {
+		case <-first.spent:
+		case <-ctx.Done():
+			return Outcome{}, ctx.Err()
+		}
+	}
 	earlier, err := e.config.Store.Operations(ctx, scope.RunID)
 	for _, op := range earlier {
-		if key != "" && op.IdempotencyKey == key {
+		if op.IdempotencyKey == key && strings.Contains(string(op.Args), locator.ApprovalID) {
 			kept, err := e.attach(ctx, op.ID)
 			if err != nil {
 				return Outcome{}, err
@@ -118,12 +142,12 @@ func (e *Engine) takeOffer(card store.Approval, r ActRequest) (*offer, error) {
 	switch {
 	case card.State != store.Approved:
 		return nil, fail(CodeApprovalStale, "the approval is %s", card.State)
-	case kept == nil:
+	case kept == nil || kept.inUse:
 		return nil, fail(CodeApprovalStale, "the approval is in use, or its tab is gone")
 	case kept.digest != r.digest():
 		return nil, fail(CodeApprovalStale, "the approval was given for another action")
 	}
-	delete(e.offers, card.ID)
+	kept.inUse = true
 	close(kept.taken)
 	return kept, nil
 }
@@ -167,7 +191,7 @@ func (e *Engine) offerAct(ctx context.Context, scope Scope, r ActRequest, call r
 		if !samePage(r.URL, op.window.Place().URL) {
 			return fail(CodeNotAuthorized, "the page redirected, and act works only on the address that it was given")
 		}
-		kept := &offer{session: s, digest: r.digest(), taken: make(chan struct{})}
+		kept := &offer{session: s, digest: r.digest(), taken: make(chan struct{}), spent: make(chan struct{})}
 		if kept.target, err = op.window.BySelector(op.ctx, r.Selector); err != nil {
 			return err
 		}
@@ -224,8 +248,10 @@ func (e *Engine) keep(card store.Approval, kept *offer) {
 			}
 		}
 		e.mu.Lock()
-		untaken := e.offers[card.ID] != nil
-		delete(e.offers, card.ID)
+		untaken := !kept.inUse
+		if untaken {
+			delete(e.offers, card.ID)
+		}
 		e.mu.Unlock()
 		if untaken {
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {

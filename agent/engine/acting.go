@@ -258,8 +258,30 @@ func (op *operation) handleDialog(args arguments) error {
 	} else if dialog.Type == "alert" || dialog.Type == "beforeunload" {
 		// These offer no choice about anything stored.
 		a.gesture = policy.Hover
+	} else if dialog.Message == "" {
+		return fail(CodeNotAuthorized, "what that dialog asks cannot be read, so it can only be dismissed")
 	}
 	return op.performAndReport(a, a.verb+"ed")
+}
+
+// checkFiles refuses at the start what could not be uploaded later.
+func checkFiles(paths []string) error {
+	named := map[string]string{}
+	for _, path := range paths {
+		name := filepath.Base(path)
+		switch info, err := os.Stat(path); {
+		case err != nil:
+			return fail(CodeInvalidInput, "cannot attach a file: %v", err)
+		case !info.Mode().IsRegular():
+			return fail(CodeInvalidInput, "cannot attach %s: it is not a regular file", path)
+		case info.Size() > maxUploadBytes:
+			return fail(CodeInvalidInput, "%s is over the upload limit of %d MiB", name, maxUploadBytes>>20)
+		case named[name] != "" && named[name] != path:
+			return fail(CodeInvalidInput, "two attached files are named %s; rename one", name)
+		}
+		named[name] = path
+	}
+	return nil
 }
 
 // attached reads a file that the user gave the run. The model names it; it never gives a path of its own.
@@ -273,8 +295,8 @@ func (op *operation) attached(name string) (browser.File, error) {
 		return browser.File{}, fail(CodeNotAuthorized, "%.100q is not attached to this run; its files are %q", name, names)
 	}
 	path := op.scope.Files[i]
-	if info, err := os.Stat(path); err == nil && info.Size() > maxUploadBytes {
-		return browser.File{}, fail(CodeInvalidInput, "%s is over the upload limit of %d MiB", filepath.Base(path), maxUploadBytes>>20)
+	if err := checkFiles([]string{path}); err != nil {
+		return browser.File{}, err
 	}
 	data, err := os.ReadFile(path)
 	kind, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(path)), ";")

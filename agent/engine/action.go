@@ -41,18 +41,6 @@ type reading struct {
 	binding store.Binding
 }
 
-// confirmation is an approved action that has sent nothing yet.
-type confirmation struct {
-	card     store.Approval
-	class    policy.Class
-	document string
-	// firstRef is the lowest ref of what appeared after the action.
-	firstRef  int
-	wasInside bool
-	wary      bool
-	until     time.Time
-}
-
 func (r reading) name() string {
 	if r.element.Name == "" {
 		return "the " + r.element.Role
@@ -105,7 +93,11 @@ func (op *operation) read(a action) (reading, error) {
 		}
 	}
 
-	what := append([]string{string(a.gesture), a.verb, e.Role, e.Name, e.Href}, a.values...)
+	// The digest is stored, and a hash of a secret could be guessed at.
+	what := []string{string(a.gesture), a.verb, e.Role, e.Name, e.Href}
+	if r.class != policy.Credential {
+		what = append(what, a.values...)
+	}
 	state := []string{e.Context, fmt.Sprint(e.Checked)}
 	if e.Form != nil {
 		what = append(what, e.Form.Method, e.Form.Action)
@@ -118,6 +110,9 @@ func (op *operation) read(a action) (reading, error) {
 	}
 	if !r.control.Submits {
 		what = append(what, e.Context)
+	}
+	for i := range what {
+		what[i] = op.Redact(what[i])
 	}
 	r.binding = op.binding(r.place, policy.Digest(state...), policy.Digest(what...))
 	return r, nil
@@ -140,7 +135,11 @@ func formRequest(form policy.Form) policy.Parsed {
 func (op *operation) vet(a action, r reading) error {
 	if r.class == policy.Credential && len(a.values) > 0 {
 		op.secret = true
-		op.guard.Secret(a.values[0])
+		op.learnTypedSecret(a.values[0])
+	}
+	if form := r.control.Form; r.control.Submits && strings.HasPrefix(form.Action, "http") && form.Method != "DIALOG" &&
+		op.guard.destinations().Reach(policy.Request{Method: form.Method, URL: form.Action, Kind: policy.Navigation}) == policy.Blocked {
+		return fail(CodeNotAuthorized, "that form is sent elsewhere: %v", op.guard.checkPage(form.Action))
 	}
 	if href := r.element.Href; href != "" && (a.gesture == policy.Click || a.enter) {
 		scheme, _, _ := strings.Cut(href, ":")
@@ -153,6 +152,21 @@ func (op *operation) vet(a action, r reading) error {
 		return fail(CodeNotAuthorized, "this run is read-only, and %s is of class %s: %s", r.name(), r.class, r.reason)
 	}
 	return op.consultGuardrails(Proposal{URL: r.place.URL, Class: r.class, Target: r.name()})
+}
+
+// learnTypedSecret masks a secret from now on, and where the task or the model has spelled it out already.
+func (op *operation) learnTypedSecret(value string) {
+	known := op.guard.Conceals(value)
+	op.guard.Secret(value)
+	// The model picks the value, so it must not get to erase more of the record than a word.
+	if known || len(value) < 6 || len(strings.Fields(value)) != 1 {
+		return
+	}
+	only := policy.NewRedactor()
+	only.Add(value)
+	if err := op.store.Scrub(op.ctx, op.scope.RunID, only.String); err != nil {
+		op.engine.config.Logger.Warn("masking a secret in the record", "run", op.scope.RunID, "cause", err)
+	}
 }
 
 func (op *operation) consultGuardrails(p Proposal) error {
@@ -201,21 +215,6 @@ func (op *operation) actionCard(a action, r reading) store.Approval {
 	return card
 }
 
-// confirms reports whether an action only answers the "are you sure?" that an approved one opened.
-func (c *confirmation) confirms(a action, r reading) bool {
-	if c == nil || c.document != r.place.Document || time.Now().After(c.until) || !c.class.Covers(r.class) {
-		return false
-	}
-	if a.dialog != nil {
-		return true
-	}
-	inDialog := r.control
-	inDialog.InDialog = true
-	// In a list that was in a dialog already, the next row's "Delete" confirms nothing.
-	repeatsIt := r.element.InDialog && !c.wasInside && r.class == c.class
-	return (a.gesture == policy.Click || a.enter) && a.target.Ref >= c.firstRef && (repeatsIt || (policy.IsConfirmation(inDialog) && (r.element.InDialog || r.class == policy.Read)))
-}
-
 // perform takes an action through the guard: allow, ask, hand over or refuse.
 func (op *operation) perform(a action) (reading, error) {
 	for {
@@ -227,16 +226,16 @@ func (op *operation) perform(a action) (reading, error) {
 			return r, err
 		}
 		verdict := op.guard.policy().Decide(r.class)
-		if c := op.confirming; c.confirms(a, r) {
+		if c := op.confirming; op.confirms(a, r) {
 			op.confirming = nil
-			return r, op.dispatch(a, r, &c.card, store.Intent{Durable: true}, c.wary)
+			return r, op.dispatch(a, r, store.Intent{Durable: true}, c)
 		}
 		// Typing a name to confirm a deletion is part of confirming it.
-		if !(a.gesture == policy.Type && r.element.InDialog && op.confirming != nil && op.confirming.class == policy.Delete) {
+		if !(a.gesture == policy.Type && r.element.InDialog && op.confirming != nil && op.confirming.reading.class == policy.Delete) {
 			op.confirming = nil
 		}
 		if verdict == policy.Allow {
-			return r, op.dispatch(a, r, nil, store.Intent{}, false)
+			return r, op.dispatch(a, r, store.Intent{}, nil)
 		}
 		if err := op.checkReady(a, r); err != nil {
 			return r, err
@@ -272,11 +271,11 @@ func (op *operation) checkReady(a action, r reading) error {
 
 func (op *operation) dispatchApproved(a action, r reading, card store.Approval) error {
 	c := &confirmation{
-		card: card, class: r.class, document: r.place.Document, firstRef: op.window.NextRef(),
-		wasInside: r.element.InDialog, wary: op.edited, until: time.Now().Add(op.engine.config.ApprovalTTL),
+		card: card, reading: r, withdrawals: op.guard.withdrawals(), firstRef: op.window.NextRef(),
+		wary: op.edited, until: time.Now().Add(op.engine.config.ApprovalTTL),
 	}
-	err := op.dispatch(a, r, &card, store.Intent{ApprovalID: card.ID}, op.edited)
-	if op.card == &card {
+	err := op.dispatch(a, r, store.Intent{ApprovalID: card.ID}, c)
+	if op.card == &c.card {
 		op.confirming = c
 		return err
 	}
@@ -290,11 +289,11 @@ func (op *operation) dispatchApproved(a action, r reading, card store.Approval) 
 	return err
 }
 
-// dispatch carries an action out. With a card, the page is read once more at the last moment.
-func (op *operation) dispatch(a action, r reading, card *store.Approval, intent store.Intent, wary bool) error {
+// dispatch carries an action out. With an approval, the page is read once more at the last moment.
+func (op *operation) dispatch(a action, r reading, intent store.Intent, approved *confirmation) error {
 	op.lastStep, op.lastTarget = a.verb+" "+r.name(), a.target
 	effect, err := a.dispatch(func() error {
-		if card != nil {
+		if approved != nil {
 			now, err := op.read(a)
 			if err != nil {
 				return err
@@ -313,14 +312,20 @@ func (op *operation) dispatch(a action, r reading, card *store.Approval, intent 
 			pressed = r.element.Name
 		}
 		op.guard.noteInput(pressed, a.values...)
-		if card == nil {
+		if approved == nil {
 			op.edited = op.edited || r.element.Href == "" || strings.HasSuffix(r.element.Href, "#")
 			return nil
 		}
-		op.card = card
-		c := &cover{approvalID: card.ID, class: policy.Stricter(policy.Class(card.Class), policy.Write), wary: wary}
+		op.card = &approved.card
+		c := &cover{
+			approvalID: op.card.ID, class: policy.Stricter(policy.Class(op.card.Class), policy.Write),
+			control: approved.reading.control, beside: policyFields(approved.reading.element.Fields), wary: approved.wary,
+		}
+		if form := approved.reading.element.Form; form != nil {
+			c.beside = policyFields(form.Fields)
+		}
 		if r.control.Submits {
-			c.form = r.control.Form
+			c.control = r.control
 		}
 		op.guard.beginCover(c)
 		return nil

@@ -26,7 +26,8 @@ type Config struct {
 	Redactor *policy.Redactor
 	// ApprovalTTL is how long one question stands before it is asked afresh. Default: 10 minutes.
 	ApprovalTTL time.Duration
-	// ActorSlots bounds one actor's operations in flight. Default: 8.
+	// ActorSlots bounds one actor's operations in flight. A session's call waits for a slot, and
+	// Inspect, Extract and Act are refused without one. Default: 8.
 	ActorSlots int
 	// EnableAct switches the Act operation on.
 	EnableAct bool

@@ -181,6 +181,8 @@ func (op *operation) binding(place browser.Place, revision, digest string) store
 func (op *operation) raiseUnknown(ctx context.Context, why string) {
 	op.result.Status, op.result.PageChanged = StatusUnknown, true
 	op.say("The outcome is unknown: %s", why)
+	op.guard.withdraw("the outcome of an earlier write is unknown")
+	op.guard.abandonFlights()
 	card := store.Approval{Class: string(policy.Write), Summary: op.Tool, URL: op.lastURL}
 	if op.card != nil {
 		card = *op.card

@@ -28,6 +28,8 @@ type Engine struct {
 	mu sync.Mutex
 	// inFlight lets a repeated delivery wait for its operation.
 	inFlight map[string]chan struct{}
+	// slotFreed is closed and replaced when an operation ends.
+	slotFreed chan struct{}
 	// offers are the tabs that Act keeps for an approval.
 	offers map[string]*offer
 }
@@ -42,7 +44,7 @@ func New(config Config) *Engine {
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
-	e := &Engine{config: config, inFlight: map[string]chan struct{}{}, offers: map[string]*offer{}}
+	e := &Engine{config: config, inFlight: map[string]chan struct{}{}, slotFreed: make(chan struct{}), offers: map[string]*offer{}}
 	e.life, e.end = context.WithCancel(context.Background())
 	return e
 }

@@ -42,13 +42,14 @@ func (op *operation) settleWrites() error {
 
 // land ends the cover of an approved action, once the server has answered all that it sent.
 func (op *operation) land() error {
+	ctx, cancel := op.window.WhileControlled(op.ctx)
+	defer cancel()
 	for {
-		lost, waited, err := op.guard.awaitAnswers(op.ctx, answerLimit)
+		lost, waited, err := op.guard.awaitAnswers(ctx, answerLimit)
 		if err != nil {
 			return err
 		}
 		if lost != "" {
-			op.guard.withdraw("the outcome of an earlier write is unknown")
 			op.guard.endCover()
 			op.raiseUnknown(op.ctx, fmt.Sprintf("%s was sent, and no answer came.", lost))
 			if op.unattended {
@@ -120,21 +121,29 @@ func (op *operation) requestCard(held []heldRequest) store.Approval {
 	card := store.Approval{Kind: store.KindRequest, URL: held[0].PageURL}
 	class := policy.Write
 	if op.confirming != nil {
-		class = policy.Stricter(class, op.confirming.class)
+		class = policy.Stricter(class, op.confirming.reading.class)
 	}
 	var exact, shown []string
 	for _, h := range held {
 		if stricter := policy.Stricter(class, h.ruling.Class); stricter != class || card.Reason == "" {
 			class, card.Reason = stricter, h.ruling.Reason
 		}
-		for _, field := range h.parsed.Fields {
-			if field.Secret {
-				op.guard.Secret(field.Value)
+		fields := h.parsed.Shown()
+		for i, field := range fields {
+			// A short value under such a name, as in pin=true, is more often no secret.
+			if value := h.parsed.Fields[i].Value; field.Secret && len(value) >= 8 {
+				op.guard.Secret(value)
 			}
 		}
-		exact, shown = append(exact, h.parsed.Digest()), append(shown, h.parsed.ShownDigest())
+		// The binding's digest is stored unsalted, so it holds nothing that the card hides.
+		exact, shown = append(exact, h.parsed.Digest()), append(shown, h.Method, hostOf(h.URL), op.Redact(h.parsed.Path))
+		for _, field := range fields {
+			if !field.Hidden {
+				shown = append(shown, field.Name, op.Redact(field.Value))
+			}
+		}
 		card.Requests = append(card.Requests, store.HeldRequest{
-			Method: h.Method, URL: clip(op.Redact(h.URL), 2000), Shape: op.Redact(h.parsed.Shape()), Fields: op.shownFields(h.parsed.Shown()),
+			Method: h.Method, URL: clip(op.Redact(h.URL), 2000), Shape: op.Redact(h.parsed.Shape()), Fields: op.shownFields(fields),
 		})
 	}
 	card.Class = string(class)
@@ -195,14 +204,14 @@ func (op *operation) release(card store.Approval, held []heldRequest) error {
 
 func (op *operation) markRead(held []heldRequest) error {
 	for _, h := range held {
+		op.guard.markRead(h.parsed.Shape())
 		site, err := policy.SiteOf(h.URL)
-		if err != nil {
-			continue // A socket's address names no site.
+		if err != nil || op.guard.Conceals(h.parsed.Shape()) {
+			continue // A socket's address names no site, and a secret is not stored: the mark lasts for this run.
 		}
 		if err := op.store.AddSiteRule(op.ctx, store.SiteRule{Site: site.String(), Kind: store.RuleReads, Value: h.parsed.Shape()}); err != nil {
 			return err
 		}
-		op.guard.markRead(h.parsed.Shape())
 	}
 	return nil
 }

@@ -33,6 +33,8 @@ type request struct {
 	unmetered bool
 	// unattended rejects what would need a further approval.
 	unattended bool
+	// impatient refuses when the actor has no free slot, where a run's call waits for one.
+	impatient bool
 	// final closes the session as the operation's last step.
 	final bool
 }
@@ -86,7 +88,7 @@ func (r record) outcome() (Result, error) {
 func (s *Session) Call(ctx context.Context, call Call) (Result, error) {
 	tool, args, err := parseCall(call)
 	if err != nil {
-		return Result{}, err
+		return Result{}, s.refuse(ctx, request{Call: Call{Tool: s.Redact(clip(call.Tool, 80))}}, err)
 	}
 	return s.operate(ctx, request{Call: call, destination: args.URL}, func(op *operation) error {
 		// A tool that acts meets the guardrails once its target is known.
@@ -97,6 +99,12 @@ func (s *Session) Call(ctx context.Context, call Call) (Result, error) {
 		}
 		return tool.run(op, args)
 	})
+}
+
+// refuse leaves a step for a call that never became an operation.
+func (s *Session) refuse(ctx context.Context, r request, refusal error) error {
+	step := store.Step{Text: s.Redact(refusal.Error()), Status: string(StatusError), Args: s.redactJSON(r.Args)}
+	return cmp.Or(s.addStep(ctx, r, step), refusal)
 }
 
 func (s *Session) operate(ctx context.Context, r request, body func(*operation) error) (Result, error) {
@@ -121,8 +129,7 @@ func (s *Session) operateAndRecord(ctx context.Context, r request, body func(*op
 	}
 	if r.destination != "" {
 		if err := s.guard.checkPage(r.destination); err != nil {
-			refusal := fail(CodeNotAuthorized, "%s", s.Redact(err.Error()))
-			return record{}, cmp.Or(s.addStep(ctx, r, store.Step{Text: refusal.Error(), Status: string(StatusError), Args: s.redactJSON(r.Args)}), error(refusal))
+			return record{}, s.refuse(ctx, r, fail(CodeNotAuthorized, "%s", s.Redact(err.Error())))
 		}
 	}
 	stored, finished, err := s.reserve(ctx, r)
@@ -146,61 +153,6 @@ func (s *Session) operateAndRecord(ctx context.Context, r request, body func(*op
 	op.clock = time.AfterFunc(workLimit, func() { cancel(errTooSlow) })
 	defer op.clock.Stop()
 	return op.conclude(ctx, op.work(b, body))
-}
-
-// reserve takes budget and a slot. For a repeated key it returns the stored operation, and no func.
-func (s *Session) reserve(ctx context.Context, r request) (store.Operation, func(), error) {
-	e := s.engine
-	limits := store.Limits{RunOperations: s.scope.MaxOperations, ActorSlots: e.config.ActorSlots, Lease: 2 * workLimit}
-	if r.unmetered {
-		limits.RunOperations = 0
-	}
-	// Nobody knows yet whether the text is meant for a secret field.
-	want := store.Operation{RunID: s.scope.RunID, Actor: s.scope.Actor, Tool: r.Tool, Args: s.redactJSON(withoutText(r.Args)), IdempotencyKey: r.Key}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	stored, duplicate, err := s.store.Reserve(ctx, want, limits)
-	if err != nil {
-		return stored, nil, storeError(err)
-	}
-	if duplicate {
-		if stored.Tool != want.Tool || string(stored.Args) != string(want.Args) {
-			return stored, nil, fail(CodeInvalidInput, "that idempotency key was used for another call")
-		}
-		return stored, nil, nil
-	}
-	done := make(chan struct{})
-	e.inFlight[stored.ID] = done
-	return stored, func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		delete(e.inFlight, stored.ID)
-		close(done)
-	}, nil
-}
-
-// attach returns what a stored operation came to, and dispatches nothing.
-func (e *Engine) attach(ctx context.Context, id string) (record, error) {
-	e.mu.Lock()
-	done := e.inFlight[id]
-	e.mu.Unlock()
-	if done != nil {
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return record{}, ctx.Err()
-		}
-	}
-	stored, err := e.config.Store.Operation(ctx, id)
-	if err != nil {
-		return record{}, err
-	}
-	kept := record{Result: Result{OperationID: id, Text: "That call was cut short."}}
-	if len(stored.Result) > 0 {
-		err = json.Unmarshal(stored.Result, &kept)
-	}
-	kept.Status = Status(stored.Status)
-	return kept, err
 }
 
 func (op *operation) work(b *cdpbridge.Browser, body func(*operation) error) (err error) {
@@ -236,7 +188,7 @@ func (op *operation) conclude(caller context.Context, failure error) (record, er
 	ctx := context.WithoutCancel(caller)
 	unanswered := op.guard.endCover()
 	state := store.OpClosed
-	if unanswered && op.card != nil && op.result.Status != StatusUnknown && op.cutShort(failure) {
+	if unanswered && op.result.Status != StatusUnknown && op.cutShort(failure) {
 		op.raiseUnknown(ctx, "Chaperone lost sight of the tab before the site answered.")
 	}
 	kept := record{Error: op.explain(failure)}
@@ -265,7 +217,11 @@ func (op *operation) conclude(caller context.Context, failure error) (record, er
 	kept.Result, kept.Effect, kept.Data, kept.Cut = op.result, effect, op.redactJSON(op.data), op.cut
 
 	step := store.Step{Text: effect, Status: string(kept.Status), URL: kept.URL, OperationID: op.stored.ID, Args: op.redactJSON(op.Args)}
-	if op.secret {
+	if c := op.confirming; c != nil && op.card == &c.card {
+		c.appeared = op.page
+	}
+	// A call that failed may not have got far enough to learn that its field is a secret one.
+	if op.secret || kept.Status == StatusError {
 		step.Args = op.stored.Args
 	}
 	if op.scope.Pictures && op.look != nil && effect != "" && kept.Error == nil {

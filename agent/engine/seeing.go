@@ -39,9 +39,13 @@ func (op *operation) open(address string) error {
 	// What the model puts into an address is its input too.
 	var values []string
 	if parsed, err := url.Parse(address); err == nil {
-		for _, some := range parsed.Query() {
-			values = append(values, some...)
+		fragment, _ := url.ParseQuery(parsed.Fragment)
+		for _, query := range []url.Values{parsed.Query(), fragment} {
+			for _, some := range query {
+				values = append(values, some...)
+			}
 		}
+		values = append(values, parsed.Fragment)
 	}
 	op.guard.noteInput("", slices.DeleteFunc(values, func(value string) bool { return len(value) < 4 })...)
 	op.confirming, op.edited, op.lastTarget, op.lastStep = nil, false, nil, "Open "+clip(address, 200)

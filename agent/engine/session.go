@@ -47,6 +47,9 @@ type Session struct {
 
 // Open starts a session for a stored run. It opens no tab until one is needed.
 func (e *Engine) Open(ctx context.Context, scope Scope) (*Session, error) {
+	if err := checkFiles(scope.Files); err != nil {
+		return nil, err
+	}
 	g, err := newGuard(ctx, e, scope)
 	if err != nil {
 		return nil, err
@@ -63,7 +66,14 @@ func (e *Engine) Open(ctx context.Context, scope Scope) (*Session, error) {
 			s.remember(kept.Effect)
 		}
 	}
-	return s, nil
+	// An outcome that an earlier session lost holds this one up too.
+	pending, err := s.store.Approvals(ctx, store.ApprovalFilter{RunID: scope.RunID, States: []store.ApprovalState{store.Pending}})
+	for _, card := range pending {
+		if card.Kind == store.KindUnknownOutcome {
+			s.unknown = card.ID
+		}
+	}
+	return s, err
 }
 
 // Redact masks the secrets that the session knows.

@@ -15,8 +15,6 @@ const (
 	maxHeld   = 50
 	maxTyped  = 200
 	maxShapes = 1000
-	// maxCovered bounds the requests that one approval lets out.
-	maxCovered = 50
 )
 
 // writes is the state of the write gate. The guard's lock guards it.
@@ -35,6 +33,7 @@ type writes struct {
 	// lostReply is an approved write whose answer will never come.
 	lostReply string
 	landed    chan struct{}
+	withdrawn int
 }
 
 func newWrites() writes {
@@ -59,43 +58,6 @@ type grant struct {
 	// shown, if set, also matches the same request made afresh.
 	shown string
 	until time.Time
-}
-
-// cover is what an approved action may send until it has settled.
-type cover struct {
-	approvalID string
-	class      policy.Class
-	// form is the form that the action submits, if any.
-	form *policy.Form
-	// wary is set when earlier input may have left a write waiting to ride along.
-	wary bool
-	// own is the shape of the action's own request, once seen.
-	own      string
-	answered bool
-	sent     map[string]bool
-	chains   map[string]bool
-}
-
-// admits says whether a write is the action's own, or follows up on it.
-func (c *cover) admits(r *browser.Request, p policy.Parsed, class policy.Class) bool {
-	switch {
-	case c.chains[r.Chain]:
-		return true
-	case !c.class.Covers(class), c.sent[p.Digest()], len(c.sent) >= maxCovered:
-		return false
-	case c.answered:
-		return true
-	case c.form != nil:
-		if !p.IsOf(*c.form) || len(c.sent) > 0 {
-			return false
-		}
-	case c.own != "":
-		return c.own == p.Shape()
-	case c.wary && class != c.class && r.Kind != browser.Navigation:
-		return false
-	}
-	c.own = p.Shape()
-	return true
 }
 
 func (g *guard) ruleOnWrite(r *browser.Request, p policy.Parsed, reach policy.Reach) browser.Ruling {
@@ -163,13 +125,8 @@ func (g *guard) judge(r *browser.Request, p policy.Parsed, reach policy.Reach) p
 // signsIn recognises the posts by which a site and its sign-in provider hand a session to each other.
 func (g *guard) signsIn(r *browser.Request, p policy.Parsed, reach policy.Reach) bool {
 	fromCompanion := g.destinations().Reach(policy.Request{Method: http.MethodGet, URL: r.PageURL, Kind: policy.Navigation}) == policy.Companion
-	return (reach == policy.Companion || fromCompanion) && slices.ContainsFunc(p.Fields, func(field policy.Field) bool {
-		return slices.Contains(signInFields, field.Name)
-	})
+	return (reach == policy.Companion || fromCompanion) && p.IsSignIn()
 }
-
-// signInFields are those of SAML, OpenID Connect, OAuth and WS-Federation.
-var signInFields = []string{"SAMLRequest", "SAMLResponse", "id_token", "code", "grant_type", "response_type", "wresult"}
 
 // approvalFor finds the approval that a write goes by, and uses it up if the write is leaving.
 func (g *guard) approvalFor(r *browser.Request, p policy.Parsed, class policy.Class, leaving bool) string {
@@ -238,14 +195,22 @@ func (g *guard) beginCover(c *cover, grants ...grant) {
 	g.cover, g.grants = c, append(g.grants, grants...)
 }
 
-// endCover reports whether a cover was open whose outcome is not known.
+// endCover reports whether an approved action or request is left with no known outcome.
 func (g *guard) endCover() (unanswered bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	c := g.cover
 	g.cover = nil
 	g.grants = slices.DeleteFunc(g.grants, func(one grant) bool { return one.shown == "" })
-	return c != nil && (!c.answered || len(g.flights) > 0 || g.lostReply != "")
+	return c != nil && !c.answered || len(g.flights) > 0 || g.lostReply != ""
+}
+
+// abandonFlights stops waiting for answers, once a person is being asked in their place.
+func (g *guard) abandonFlights() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	clear(g.flights)
+	g.lostReply = ""
 }
 
 // coverUsed reports whether the open cover has let anything out.
@@ -278,7 +243,7 @@ func (g *guard) awaitAnswers(ctx context.Context, limit time.Duration) (lost str
 		case <-giveUp.C:
 			late = true
 		case <-ctx.Done():
-			return "", waited, ctx.Err()
+			return "", waited, context.Cause(ctx)
 		}
 	}
 }
@@ -340,9 +305,17 @@ func (g *guard) withdraw(why string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.grants = nil
+	g.withdrawn++
 	if g.cover != nil {
 		g.cover.class = policy.Read
 	}
+}
+
+// withdrawals counts the times that the gate was closed, each of which voids an earlier yes.
+func (g *guard) withdrawals() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.withdrawn
 }
 
 func (g *guard) holding() bool {

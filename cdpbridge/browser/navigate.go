@@ -73,6 +73,7 @@ func (w *Window) AnswerDialog(ctx context.Context, dialog *Dialog, accept bool, 
 		return Effect{}, refuse(Stale, "that dialog has closed")
 	}
 	return t.perform(ctx, dialog.frame, shortTimer, func() error {
+		w.update(func() { t.inputSeen = true })
 		params := page.HandleJavaScriptDialogParams{Accept: accept, PromptText: text}
 		if err := send(t.session, page.HandleJavaScriptDialog, params).Wait(ctx, nil); err != nil {
 			return err

@@ -29,7 +29,7 @@ var shared *chrometest.Chrome
 // Main is a TestMain that gives all of a package's tests one browser.
 func Main(m *testing.M) {
 	var err error
-	if shared, err = chrometest.Open(cdpbridge.Config{}); err != nil {
+	if shared, err = chrometest.Open(cdpbridge.Config{}, chrometest.UserArg); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -40,6 +40,9 @@ func Main(m *testing.M) {
 	}
 	os.Exit(code)
 }
+
+// Chrome is the browser that Main started.
+func Chrome() *chrometest.Chrome { return shared }
 
 // Args are a tool's arguments.
 type Args = map[string]any

@@ -221,3 +221,14 @@ func (b *Bridge) Publish(state any) {
 		browser.conn.Load().outbox.push(message)
 	}
 }
+
+// Disconnect drops a browser's connection. It connects again unless Config.Refuse keeps it out.
+func (b *Bridge) Disconnect(id string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if browser := b.browsers[id]; browser != nil {
+		if c := browser.conn.Load(); c != nil {
+			c.close()
+		}
+	}
+}

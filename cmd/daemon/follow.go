@@ -1,0 +1,255 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/store"
+)
+
+// What Ctrl-C does to a run that is being followed.
+const (
+	stopOnInterrupt  = true
+	leaveOnInterrupt = false
+)
+
+// restartPatience is how long a follower waits for a daemon that went away.
+const restartPatience = 15 * time.Second
+
+// follower shows a run's steps as they come, and puts its cards to the person.
+type follower struct {
+	*app
+	daemon *client.Client
+	runID  string
+	after  int64
+	// cards are the pending approvals. The first one is on screen.
+	cards []client.Approval
+	state string
+	// lines are typed at the terminal. They are read only once a card has been shown.
+	lines chan string
+}
+
+// follow stays with a run until it ends, prints its result, and fails unless it succeeded.
+func (a *app) follow(ctx context.Context, c *client.Client, id string, stop bool) error {
+	f := &follower{app: a, daemon: c, runID: id}
+	err := f.watch(ctx)
+	for client.CodeOf(err) == client.CodeNoDaemon {
+		a.tell("The daemon went away; waiting for it to come back.")
+		if c, err = awaitDaemon(ctx, restartPatience, a.client); err != nil {
+			return fmt.Errorf("%w; run %s goes on from there", err, id)
+		}
+		f.daemon = c
+		err = f.watch(ctx)
+	}
+	interrupted := ctx.Err() != nil
+	ctx = context.WithoutCancel(ctx)
+	if interrupted && stop {
+		_, err = f.daemon.Stop(ctx, id)
+	}
+	if err != nil {
+		return err
+	}
+	run, err := f.daemon.Run(ctx, id)
+	if err != nil {
+		return err
+	}
+	return a.conclude(run, interrupted)
+}
+
+func (a *app) conclude(run client.RunDetail, interrupted bool) error {
+	if err := a.result(run, cmp.Or(string(run.Data), run.Answer)); err != nil {
+		return err
+	}
+	for _, blocked := range run.BlockedHosts {
+		a.tellIn(faint, "Blocked: %s. If the site needs it: chaperone runs allow %s %[1]s --companion", blocked.Host, run.ID)
+	}
+	switch {
+	case run.State == store.RunSucceeded:
+		a.tellIn(faint, "Succeeded, %s; %s.", verdict(run.Run), spending(run.Usage))
+		return nil
+	case interrupted:
+		return &exitError{exitInterrupted, fmt.Sprintf("run %s was stopped", run.ID)}
+	case run.State == store.RunFailed && run.GoalMet != nil && !*run.GoalMet:
+		return &exitError{exitGoalNotMet, fmt.Sprintf("run %s failed: %s", run.ID, cmp.Or(run.Reason, "the goal was not met"))}
+	}
+	return &exitError{exitFailure, strings.TrimSuffix(fmt.Sprintf("run %s %s: %s", run.ID, run.State, run.Reason), ": ")}
+}
+
+// watch returns nil once the run has ended.
+func (f *follower) watch(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := f.daemon.Events(ctx, f.runID, f.after)
+	if err != nil {
+		return err
+	}
+	events, failed := make(chan client.Event), make(chan error, 1)
+	go func() {
+		defer stream.Close()
+		for {
+			event, err := stream.Next()
+			if err != nil {
+				failed <- err
+				return
+			}
+			select {
+			case events <- event:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	var lastStep int64
+	for {
+		select {
+		case event := <-events:
+			f.after = event.ID
+			switch {
+			case event.Step != nil:
+				lastStep = event.Step.ID
+				f.showStep(*event.Step)
+			case event.Approval != nil:
+				f.track(*event.Approval)
+			case event.Run != nil && event.Run.State.Ended():
+				// An event carries the run as it is now, so steps may still be on their way.
+				steps, err := f.daemon.Steps(ctx, f.runID, lastStep)
+				for _, step := range steps {
+					f.showStep(step)
+				}
+				return err
+			case event.Run != nil:
+				f.showState(*event.Run)
+			}
+		case line, open := <-f.lines:
+			if !open {
+				f.lines, f.interactive = nil, false
+			} else if len(f.cards) > 0 {
+				f.answer(ctx, f.cards[0], line)
+			}
+		case err := <-failed:
+			return err
+		}
+	}
+}
+
+func (f *follower) showStep(step client.Step) { f.tellIn(stepStyle(step), "%s", stepLine(step)) }
+
+func stepStyle(step client.Step) string {
+	if step.Kind == store.StepTool {
+		return ""
+	}
+	return faint
+}
+
+func stepLine(step client.Step) string {
+	if step.Kind != store.StepTool {
+		return fmt.Sprintf("%-9s %s", step.Kind, clip(step.Text, 160))
+	}
+	effect, _, _ := strings.Cut(strings.TrimSpace(step.Text), "\n")
+	if effect == "" {
+		args, _ := json.Marshal(step.Args) // It was decoded from JSON.
+		effect = string(args)
+	}
+	if step.Status != "" && step.Status != "ok" {
+		effect = "[" + step.Status + "] " + effect
+	}
+	return fmt.Sprintf("%-9s %s", strings.TrimPrefix(step.Tool, "browser_"), clip(effect, 160))
+}
+
+// showState tells of a wait that no card explains.
+func (f *follower) showState(run client.Run) {
+	state := ""
+	switch {
+	case run.State == store.RunPaused:
+		state = fmt.Sprintf("Paused (%s). To go on: chaperone runs resume %s", cmp.Or(run.Reason, "by you"), run.ID)
+	case run.State == store.RunWaiting && strings.Contains(run.Reason, "browser"), run.State == store.RunWaiting && strings.Contains(run.Reason, "model"):
+		state = "The run is " + run.Reason + "."
+	}
+	if state != "" && state != f.state {
+		f.tell("%s", state)
+	}
+	f.state = state
+}
+
+func (f *follower) track(card client.Approval) {
+	i := slices.IndexFunc(f.cards, func(c client.Approval) bool { return c.ID == card.ID })
+	switch pending := card.State == store.Pending; {
+	case pending && i < 0:
+		if f.cards = append(f.cards, card); len(f.cards) == 1 {
+			f.ask(card)
+		}
+	case !pending && i >= 0:
+		f.tellIn(faint, "%s", outcomeOf(card))
+		if f.cards = slices.Delete(f.cards, i, i+1); i == 0 && len(f.cards) > 0 {
+			f.ask(f.cards[0])
+		}
+	}
+}
+
+func (f *follower) ask(card client.Approval) {
+	f.tellIn(bold, "\n%s", cardTitle(card))
+	f.tell("%s", cardBody(card))
+	if !f.interactive {
+		f.tell("%s", cardCommands(card))
+		return
+	}
+	if f.lines == nil {
+		f.lines = make(chan string)
+		go func(lines chan<- string) {
+			defer close(lines)
+			for scanner := bufio.NewScanner(f.stdin); scanner.Scan(); {
+				lines <- scanner.Text()
+			}
+		}(f.lines)
+	}
+	f.prompt(card)
+}
+
+func (f *follower) prompt(card client.Approval) {
+	if card.Kind == store.KindQuestion {
+		fmt.Fprint(f.stderr, "Your answer: ")
+		return
+	}
+	var offers []string
+	for _, o := range optionsOf(card) {
+		offers = append(offers, fmt.Sprintf("[%s] %s", o.key, o.label))
+	}
+	fmt.Fprint(f.stderr, inert(strings.Join(offers, "  "))+": ")
+}
+
+// answer acts on a typed line. Words after the key are a note. Nothing but a clear answer counts.
+func (f *follower) answer(ctx context.Context, card client.Approval, line string) {
+	line = strings.TrimSpace(line)
+	word, note, _ := strings.Cut(line, " ")
+	word = strings.ToLower(word)
+	options := optionsOf(card)
+	i := slices.IndexFunc(options, func(o option) bool {
+		return word == o.key || (word == "yes" && o.key == "y") || (word == "no" && o.key == "n")
+	})
+	var err error
+	switch {
+	case card.Kind == store.KindQuestion && line != "":
+		_, err = f.daemon.Decide(ctx, card.ID, client.Decision{Approve: true, Note: line})
+	case card.Kind == store.KindQuestion || i < 0:
+		f.prompt(card)
+	case options[i].focus:
+		if _, err = f.daemon.Focus(ctx, card.RunID); err == nil {
+			f.tell("The tab is yours, unguarded and unwatched, until you answer.")
+			f.prompt(card)
+		}
+	default:
+		decision := options[i].decision
+		decision.Note = note
+		_, err = f.daemon.Decide(ctx, card.ID, decision)
+	}
+	if err != nil {
+		f.tell("%v", err)
+		f.prompt(card)
+	}
+}

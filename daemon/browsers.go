@@ -1,0 +1,161 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/daemon/internal/home"
+	"github.com/chaperone/chaperone/store"
+)
+
+const (
+	connectTimeout = time.Minute
+	// reconnectGrace is how long after the daemon's start the user's own browser may yet be on its way.
+	reconnectGrace = 3 * time.Second
+	// profileWait is how long the browser of a daemon that was killed may take to leave its profile.
+	profileWait = 10 * time.Second
+	revokedKey  = "revoked_browsers"
+)
+
+// launcher keeps the browser that --launch starts.
+type launcher struct {
+	mu      sync.Mutex
+	process *cdpbridge.Process
+}
+
+// ensure starts the browser, unless it is running.
+func (l *launcher) ensure(ctx context.Context, options cdpbridge.LaunchOptions) (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.process != nil {
+		select {
+		case <-l.process.Done():
+			_ = l.process.Close()
+		default:
+			return nil
+		}
+	}
+	for deadline := time.Now().Add(profileWait); ctx.Err() == nil; {
+		_, lockErr := os.Lstat(filepath.Join(options.ProfileDir, "SingletonLock"))
+		l.process, err = cdpbridge.Launch(ctx, options)
+		if err == nil || lockErr != nil || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+func (l *launcher) close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.process == nil {
+		return nil
+	}
+	return l.process.Close()
+}
+
+// AwaitBrowser waits for a browser that is on its way: the launched one, which it starts again if it
+// has quit, or the user's own just after the daemon's start. If none is, it returns at once.
+func (d *Daemon) AwaitBrowser(ctx context.Context) error {
+	if !d.config.Launch {
+		ctx, cancel := context.WithDeadline(ctx, d.started.Add(reconnectGrace))
+		defer cancel()
+		_, _ = d.bridge.WaitBrowser(ctx, "") // The caller finds out whether one came.
+		return nil
+	}
+	err := d.launcher.ensure(d.life, cdpbridge.LaunchOptions{
+		Chrome: d.config.Chrome, Args: d.config.ChromeArgs, Headless: d.config.Headless,
+		ProfileDir: d.path(home.Profile), ExtensionDir: d.path(home.Extension),
+	})
+	if err != nil {
+		return &client.Error{Code: client.CodeNoBrowser, Message: err.Error()}
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if _, err := d.bridge.WaitBrowser(ctx, ""); err != nil {
+		return &client.Error{Code: client.CodeNoBrowser, Message: "the launched browser did not connect: run `chaperone doctor`"}
+	}
+	return nil
+}
+
+func (d *Daemon) noteBrowsers() {
+	select {
+	case d.browsersChanged <- struct{}{}:
+	default:
+	}
+}
+
+// RevokedBrowsers lists the ids of the browser profiles that may not connect.
+func (d *Daemon) RevokedBrowsers(ctx context.Context) ([]string, error) {
+	ids, err := d.store.Setting(ctx, revokedKey)
+	return strings.Fields(ids), err
+}
+
+func (d *Daemon) isRevoked(id string) bool {
+	ids, err := d.RevokedBrowsers(d.life)
+	return err != nil || slices.Contains(ids, id)
+}
+
+// RevokeBrowser disconnects a browser profile, and keeps it out until RestoreBrowser.
+func (d *Daemon) RevokeBrowser(ctx context.Context, id string) error {
+	if !slices.ContainsFunc(d.bridge.Browsers(), func(b cdpbridge.BrowserInfo) bool { return b.ID == id }) {
+		return fmt.Errorf("%w: no browser %q has connected; `chaperone status` lists them", store.ErrNotFound, id)
+	}
+	if err := d.setRevoked(ctx, id, true); err != nil {
+		return err
+	}
+	d.bridge.Disconnect(id)
+	return nil
+}
+
+// RestoreBrowser lets a revoked browser profile connect again.
+func (d *Daemon) RestoreBrowser(ctx context.Context, id string) error {
+	if !d.isRevoked(id) {
+		return fmt.Errorf("%w: no browser %q is revoked", store.ErrNotFound, id)
+	}
+	return d.setRevoked(ctx, id, false)
+}
+
+func (d *Daemon) setRevoked(ctx context.Context, id string, revoked bool) error {
+	d.settingsMu.Lock()
+	defer d.settingsMu.Unlock()
+	ids, err := d.RevokedBrowsers(ctx)
+	if err != nil {
+		return err
+	}
+	if ids = slices.DeleteFunc(ids, func(other string) bool { return other == id }); revoked {
+		ids = append(ids, id)
+	}
+	return d.store.SetSetting(ctx, revokedKey, strings.Join(ids, " "))
+}
+
+// WriteExtension writes the extension into the home, paired with the running daemon or else with the
+// configured address, and returns its folder. Each start of the daemon brings it up to date.
+func WriteExtension(config Config) (dir string, err error) {
+	if config.Home, err = home.Find(config.Home); err != nil {
+		return "", err
+	}
+	if err := home.Create(config.Home); err != nil {
+		return "", err
+	}
+	token, err := home.Secret(config.Home, home.ExtensionToken)
+	if err != nil {
+		return "", err
+	}
+	running, _ := home.Read(config.Home, home.URL)
+	dir = filepath.Join(config.Home, home.Extension)
+	return dir, cdpbridge.WriteExtension(dir, cmp.Or(running, "http://"+cmp.Or(config.Listen, DefaultListen)), token)
+}

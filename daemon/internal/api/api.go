@@ -1,0 +1,196 @@
+// Package api serves the REST routes and event streams under /api/v1. One table lists the routes with
+// the scopes that may use each.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/agent/model"
+	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/cdpbridge"
+	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/daemon/internal/webguard"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+// Daemon is what the routes need of the process around them.
+type Daemon interface {
+	URL() string
+	SignInURL(path string) string
+	AwaitBrowser(context.Context) error
+	Decide(ctx context.Context, id string, d store.Decision) (store.Approval, error)
+	Model() model.Model
+	SetModel(name, url, key string) error
+	CheckModel(context.Context) error
+	RevokeBrowser(ctx context.Context, id string) error
+	RestoreBrowser(ctx context.Context, id string) error
+}
+
+// Config is what a Server works with.
+type Config struct {
+	Daemon   Daemon
+	Store    *store.Store
+	Runs     *runs.Manager
+	Engine   *engine.Engine
+	Bridge   *cdpbridge.Bridge
+	Tokens   webguard.Tokens
+	Redactor *policy.Redactor
+	Version  string
+	Logger   *slog.Logger
+}
+
+// Server is the API's handler.
+type Server struct {
+	Config
+	mux    *http.ServeMux
+	limits limits
+	// offers has a *sync.Mutex for each approval that act has handed out and that has not ended.
+	offers sync.Map
+
+	life    context.Context
+	end     context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// request is an authenticated request.
+type request struct {
+	*http.Request
+	w      http.ResponseWriter
+	caller webguard.Caller
+}
+
+func (r request) id() string  { return r.PathValue("id") }
+func (r request) key() string { return r.Header.Get("Idempotency-Key") }
+
+// A handler returns the answer's body, nil for none, or streamed.
+type handler func(*Server, context.Context, request) (any, error)
+
+// streamed is the result of a handler that wrote its own answer.
+type streamed struct{}
+
+type route struct {
+	method, path string
+	scopes       []string
+	handle       handler
+}
+
+var (
+	anyone  = []string{webguard.Owner, webguard.Agent, webguard.Read}
+	workers = []string{webguard.Owner, webguard.Agent}
+	owner   = []string{webguard.Owner}
+)
+
+var routes = []route{
+	{"GET", "/status", anyone, (*Server).status},
+	{"GET", "/events", anyone, (*Server).events},
+
+	{"GET", "/runs", anyone, (*Server).listRuns},
+	{"POST", "/runs", workers, (*Server).startRun},
+	{"GET", "/runs/{id}", anyone, (*Server).showRun},
+	{"DELETE", "/runs/{id}", owner, (*Server).deleteRun},
+	{"GET", "/runs/{id}/steps", anyone, (*Server).listSteps},
+	{"GET", "/runs/{id}/audit", anyone, (*Server).audit},
+	{"POST", "/runs/{id}/stop", workers, command((*runs.Manager).Stop)},
+	{"POST", "/runs/{id}/pause", owner, command((*runs.Manager).Pause)},
+	{"POST", "/runs/{id}/resume", owner, command((*runs.Manager).Resume)},
+	{"POST", "/runs/{id}/takeover", owner, command((*runs.Manager).TakeOver)},
+	{"POST", "/runs/{id}/focus", owner, command((*runs.Manager).Focus)},
+	{"POST", "/runs/{id}/follow-up", owner, (*Server).followUp},
+	{"POST", "/runs/{id}/allow", owner, (*Server).allowHost},
+	{"POST", "/runs/{id}/again", owner, (*Server).runAgain},
+
+	{"GET", "/approvals", anyone, (*Server).listApprovals},
+	{"GET", "/approvals/{id}", anyone, (*Server).showApproval},
+	{"POST", "/approvals/{id}/decision", owner, (*Server).decide},
+	{"POST", "/approvals/{id}/revoke", owner, (*Server).revoke},
+
+	{"POST", "/inspect", workers, (*Server).inspect},
+	{"POST", "/extract", workers, (*Server).extract},
+	{"POST", "/act", workers, (*Server).act},
+	{"POST", "/sessions", workers, (*Server).openSession},
+	{"POST", "/sessions/{id}/calls", workers, (*Server).callTool},
+
+	{"POST", "/sign-in", owner, (*Server).signIn},
+	{"PUT", "/model", owner, (*Server).setModel},
+	{"POST", "/model/check", owner, (*Server).checkModel},
+	{"POST", "/browsers/{id}/check", owner, (*Server).checkBrowser},
+	{"POST", "/browsers/{id}/revoke", owner, (*Server).revokeBrowser},
+	{"POST", "/browsers/{id}/restore", owner, (*Server).restoreBrowser},
+	{"GET", "/tokens", owner, (*Server).listTokens},
+	{"POST", "/tokens", owner, (*Server).createToken},
+	{"DELETE", "/tokens/{id}", owner, (*Server).revokeToken},
+}
+
+// New returns the handler for client.Prefix and all below it.
+func New(config Config) *Server {
+	s := &Server{Config: config, mux: http.NewServeMux()}
+	s.life, s.end = context.WithCancel(context.Background())
+	for _, r := range routes {
+		s.mux.Handle(r.method+" "+client.Prefix+r.path, s.handler(r))
+	}
+	s.mux.Handle("/", s.handler(route{scopes: anyone, handle: func(_ *Server, _ context.Context, r request) (any, error) {
+		return nil, refuse(client.CodeNotFound, "there is no route %s %s", r.Method, r.URL.EscapedPath())
+	}}))
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+
+// Close ends the work that outlives requests. The runs that it watched are settled at the next start.
+func (s *Server) Close() {
+	s.end()
+	s.workers.Wait()
+}
+
+func (s *Server) handler(route route) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var body any
+		caller, err := s.admit(route, r)
+		if err == nil {
+			r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+			body, err = route.handle(s, r.Context(), request{r, w, caller})
+		}
+		switch {
+		case err != nil:
+			s.fail(w, r, err)
+		case body == nil:
+			w.WriteHeader(http.StatusNoContent)
+		default:
+			if _, done := body.(streamed); !done {
+				writeJSON(w, http.StatusOK, body)
+			}
+		}
+	})
+}
+
+func (s *Server) admit(route route, r *http.Request) (webguard.Caller, error) {
+	if webguard.FromOtherPage(r) {
+		return webguard.Caller{}, refuse(client.CodeForbidden, "web pages may not use this API")
+	}
+	caller, err := s.Tokens.Identify(r.Context(), r)
+	switch {
+	case errors.Is(err, webguard.ErrNoToken):
+		return caller, refuse(client.CodeUnauthorized, "%v", err)
+	case err != nil:
+		return caller, err
+	case !slices.Contains(route.scopes, caller.Scope):
+		return caller, refuse(client.CodeForbidden, "a token of scope %s may not do this", caller.Scope)
+	case len(r.Header.Get("Idempotency-Key")) > maxKeyBytes:
+		return caller, refuse(client.CodeInvalid, "an idempotency key may have %d bytes", maxKeyBytes)
+	}
+	return caller, s.limits.request(caller.Name)
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // Only a caller that has left makes this fail.
+}

@@ -150,10 +150,11 @@ func (w *Window) Type(ctx context.Context, target *Target, text string, slowly b
 	if _, err := wd.finish(ctx, checked, &how); err != nil {
 		return Effect{}, err
 	}
-	if _, _, err := target.aim(ctx, object{"field": true}); err != nil {
-		return Effect{}, err
+	at, _, err := target.aim(ctx, object{"field": true})
+	if err == nil {
+		err = commit()
 	}
-	if err := commit(); err != nil {
+	if err != nil {
 		return Effect{}, err
 	}
 	short := utf8.RuneCountInString(text) <= maxSlowText
@@ -163,6 +164,8 @@ func (w *Window) Type(ctx context.Context, target *Target, text string, slowly b
 			w.update(func() { t.inputSeen = true })
 			return wd.call(ctx, "setValue", ask, nil)
 		}
+		// Left where it was, the pointer would hover over whichever suggestion appears there.
+		t.mouse("mouseMoved", at, "none", 0, 0)
 		_, err := target.keys(ctx, true, func() []*cdpbridge.Pending { return t.typing(text, slowly && short) })
 		if err != nil || slowly || !short || wd.call(ctx, "readBack", nil, &value) != nil || value == nil || sameCharacters(*value, text) {
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/chromedp/cdproto/input"
@@ -29,10 +30,15 @@ func (target *Target) aim(ctx context.Context, how object) (Point, []*world, err
 	if target.Offset != nil {
 		how["offset"] = target.Offset
 	}
-	var point Point
-	if err := target.world.call(ctx, "aim", how, &point); err != nil {
-		return point, nil, err
+	var found struct {
+		Point
+		Swaps bool
 	}
+	if err := target.world.call(ctx, "aim", how, &found); err != nil {
+		return Point{}, nil, err
+	}
+	point := found.Point
+	target.swaps = found.Swaps
 	var above []*world
 	for wd := target.world; ; {
 		parent, err := wd.parent(ctx)
@@ -166,7 +172,7 @@ func (target *Target) approach(ctx context.Context, careful bool) (Point, []*wor
 	t := target.world.tab
 	for attempt := 0; ; attempt++ {
 		at, above, err := target.aim(ctx, object{"careful": careful || attempt > 0})
-		if err != nil || len(above) == 0 {
+		if err != nil || (len(above) == 0 && !target.swaps) {
 			return at, above, err
 		}
 		var arrived bool
@@ -177,7 +183,7 @@ func (target *Target) approach(ctx context.Context, careful bool) (Point, []*wor
 			return at, above, err
 		}
 		if attempt == 10 {
-			return at, nil, refuse(Covered, "the pointer does not reach e%d in its frame", target.Ref)
+			return at, nil, refuse(Covered, "the pointer does not reach e%d", target.Ref)
 		}
 	}
 }
@@ -217,6 +223,11 @@ func (w *Window) Drag(ctx context.Context, from, to *Target, commit Commit) (Eff
 		if end, _, err = to.aim(ctx, object{"passive": true, "stay": true}); err != nil {
 			return Effect{}, refuse(Invisible, "both ends of a drag must fit in the viewport: %v", err)
 		}
+	}
+	// A sortable list gives way only once the pointer is past an item's middle.
+	if distance := math.Hypot(end.X-start.X, end.Y-start.Y); distance > 0 {
+		const overshoot = 4
+		end = Point{end.X + overshoot*(end.X-start.X)/distance, end.Y + overshoot*(end.Y-start.Y)/distance}
 	}
 	if err := commit(); err != nil {
 		return Effect{}, err

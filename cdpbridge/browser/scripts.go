@@ -36,7 +36,7 @@ type sources struct{ page, world, callPage, callWorld, takeSuspects string }
 var scripts = sync.OnceValue(func() sources {
 	return sources{
 		page:         script("page"),
-		world:        "{" + script("dom", "names", "refs", "walk", "snapshot", "describe", "aim", "fields", "survey", "world") + "}",
+		world:        "{" + script("dom", "names", "refs", "controls", "walk", "snapshot", "describe", "aim", "fields", "survey", "world") + "}",
 		callPage:     script("call-page"),
 		callWorld:    script("call-world"),
 		takeSuspects: script("take-suspects"),

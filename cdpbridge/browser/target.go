@@ -26,6 +26,8 @@ type Target struct {
 	// Offset is the point to hit, from the element's corner. Without it the element is hit anywhere.
 	Offset *Point
 	world  *world
+	// swaps is true for an icon that CSS may replace under the pointer, leaving nothing to hit for a moment.
+	swaps bool
 }
 
 // ByRef finds the element that a snapshot printed as e12.

@@ -116,16 +116,16 @@ func TestControlsWithoutRolesOrNames(t *testing.T) {
 		<button id=d><i class="fa fa-gear" style="display:inline-block;width:16px;height:16px"></i></button>
 		<button id=e><svg width=16 height=16><title>Zoom</title></svg></button>
 		<label><input type=checkbox id=f style="display:none">Drawn box</label>
-		<ul id=g><li>First fruit</li><li>Second fruit</li><li><a href=/>Other</a></li></ul>
+		<ul id=h><li>First item</li><li>Second item</li></ul><div id=g><p>First fruit</p><p>Second fruit</p><a href=/>Other</a></div>
 		<script>a.addEventListener('click', () => tell('a')); b.onclick = () => tell('b')
 		document.addEventListener('click', (e) => { const id = e.target.closest('#c,#d,#e,#f')?.id; if (id) tell(id) })
-		g.addEventListener('click', (e) => tell(e.target.textContent))</script>`})
-	for _, control := range []string{"clickable Plain listener", "clickable Property", "clickable Pointer", "button (gear)", "button Zoom", "checkbox Drawn box"} {
+		for (const parent of [g, h]) parent.addEventListener('click', (e) => tell(e.target.textContent))</script>`})
+	for _, control := range []string{"clickable Plain listener", "clickable Property", "clickable Pointer", "button (gear)", "button Zoom", "checkbox Drawn box", "clickable Second item"} {
 		run.Click(control)
 	}
 	run.Do("browser_find", args{"text": "second fruit"})
 	run.Click("text Second fruit")
-	wantTold(t, site, "a\nb\nc\nd\ne\nf\nSecond fruit\n")
+	wantTold(t, site, "a\nb\nc\nd\ne\nf\nSecond item\nSecond fruit\n")
 }
 
 func TestNestedFramesAndShadowRoots(t *testing.T) {

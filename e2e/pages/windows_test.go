@@ -104,7 +104,7 @@ func TestUploadsComeOnlyFromTheRunsFiles(t *testing.T) {
 
 func TestDownloadsLandInTheRunsFolder(t *testing.T) {
 	run, site := visit(t, pages{"/": `<a href=/report>Report</a><button onclick="
-		Object.assign(document.createElement('a'), {href: URL.createObjectURL(new Blob(['from a blob'])), download: '../../escape.txt'}).click()">Blob</button>`})
+		Object.assign(document.createElement('a'), {href: window.URL.createObjectURL(new Blob(['from a blob'])), download: '../../escape.txt'}).click()">Blob</button>`})
 	site.HandleFunc("/report", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Disposition", `attachment; filename="report.csv"`)
 		fmt.Fprint(w, "a,b")

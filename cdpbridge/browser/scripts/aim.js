@@ -41,17 +41,12 @@ function sketch(element) {
 function reaches(hit, element) {
   const chain = lineage(hit);
   const index = chain.findIndex((at) => at === element || (at instanceof HTMLLabelElement && at.control === element));
-  return (
-    index >= 0 &&
-    !chain
-      .slice(0, index)
-      .some(
-        (at) =>
-          at !== element &&
-          at.matches("a[href],button,input:not([readonly]),select,textarea,iframe,[role=button]") &&
-          roleOf(element) !== "combobox",
-      )
-  );
+  // A tab or a menu item often is nothing but a link, and a combobox holds its own field.
+  const isAnother = (/** @type {Element} */ at) =>
+    at.matches("a[href],button,input:not([readonly]),select,textarea,iframe,[role=button]") &&
+    roleOf(element) !== "combobox" &&
+    !(at.localName === "a" && tidy(at.textContent ?? "") === tidy(element.textContent ?? ""));
+  return index >= 0 && !chain.slice(0, index).some((at) => at !== element && isAnother(at));
 }
 
 /** The element's own boxes, or those of what is drawn in its place. @param {Element} element */
@@ -137,7 +132,8 @@ export async function aim({ ref, patience, offset, careful, passive, field, stay
         const waited = careful || scrolled || moving();
         const still = !waited || (await isStill(element)) || performance.now() > end;
         const hit = elementAt(found.x, found.y);
-        if (still && hit && accepts(hit) && stillIs(element, ref)) return { ...found, scrolled };
+        if (still && hit && accepts(hit) && stillIs(element, ref))
+          return { ...found, swaps: getComputedStyle(element).content.startsWith("url(") };
         refusal = new Refusal("covered", `e${ref} keeps moving`);
       }
     }
@@ -228,5 +224,5 @@ export function disarm() {
 export async function hovers({ ref }) {
   await nextFrame();
   const element = resolve(ref);
-  return [element, ...labelsOf(element)].some((surface) => surface.matches(":hover"));
+  return surfacesOf(element).some(({ surface }) => surface.matches(":hover"));
 }

@@ -27,15 +27,14 @@ export function register(element) {
 /** The control that a click on this element works: itself, one around it, or its label's. @param {Element} element */
 function operated(element) {
   const chain = lineage(element);
-  const control =
-    chain.find((at) => at.matches("a[href],button,input,select,textarea,summary,label")) ??
-    (roleOf(element) ? element : chain.slice(0, 4).find((at) => roleOf(at) || takesClicks(at)));
-  if (roleOf(element) && !control?.matches(SUBMITS)) return element;
-  return control instanceof HTMLLabelElement
-    ? (control.control ?? control)
-    : takesClicks(element) && !control?.matches(SUBMITS)
-      ? element
-      : (control ?? element);
+  const native = chain.find((at) => at.matches("a[href],button,input,select,textarea,summary,label"));
+  if (native?.matches(SUBMITS)) return native;
+  if (roleOf(element)) return element;
+  if (native) return native instanceof HTMLLabelElement ? (native.control ?? native) : native;
+  if (takesClicks(element) || element.localName === "li") return element;
+  // An icon or a word inside a small control is that control.
+  const around = chain.slice(0, 4).find((at) => roleOf(at) || takesClicks(at));
+  return around && (around.textContent ?? "").length <= (element.textContent ?? "").length + 30 ? around : element;
 }
 
 /** A form's own property. A field named "action" or "elements" shadows the plain one. @param {HTMLFormElement} form @param {string} name */

@@ -1,5 +1,5 @@
 // Roles, names, values and states of controls, as assistive technology has them.
-import { childrenOf, clip, isConcealed, isSecret, listening, tidy } from "./dom.js";
+import { childrenOf, clip, isConcealed, isLegible, isSecret, listening, tidy } from "./dom.js";
 
 export const CONTROL_ROLES = new Set(
   "link button checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option treeitem textbox searchbox combobox listbox slider spinbutton".split(
@@ -8,8 +8,6 @@ export const CONTROL_ROLES = new Set(
 );
 /** Roles whose content is a value or other controls, and never their name. */
 const FIELD_ROLES = new Set("textbox searchbox combobox listbox slider spinbutton canvas".split(" "));
-export const NESTED_CONTROLS =
-  "a[href],button,input:not([type=hidden]),select,textarea,summary,iframe,[role],[contenteditable],[onclick]";
 
 /** @type {Record<string, string>} */
 const INPUT_ROLES = {
@@ -101,7 +99,8 @@ export function contentText(element, skip) {
   let text = "";
   for (const node of childrenOf(element)) {
     if (text.length > 2000) break;
-    if (node instanceof Text) text += node.data;
+    if (node instanceof Text && (node.length <= MAX_UNSEEN_NAME || isLegible(getComputedStyle(element))))
+      text += node.data;
     if (!(node instanceof Element) || node === skip || node.getAttribute("aria-hidden") === "true") continue;
     const style = getComputedStyle(node);
     if (style.display === "none" || style.visibility === "hidden" || node.matches("select,textarea,style,script,desc"))
@@ -155,7 +154,7 @@ function nativeName(element, role) {
 }
 
 const ICON_CLASS =
-  /(?:^|[\s#])(?:fa|bi|mdi|ti|ri|la|ion|icon|glyphicon|octicon|lucide|feather|i)[-_]+([a-z][\w-]*)|([a-z]+)[-_]icon\b/gi;
+  /(?:^|[\s#]|ui-)(?:fa|bi|mdi|ti|ri|la|ion|icon|glyphicon|octicon|lucide|feather|i)[-_]+([a-z][\w-]*)|([a-z]+)[-_]icon\b/gi;
 
 /** The best that can be had for a control with no name of its own. @param {Element} element @param {string} role */
 function fallbackName(element, role) {
@@ -178,7 +177,7 @@ function fallbackName(element, role) {
     const marks = `${part.getAttribute("class") ?? ""} ${part.localName === "use" ? (part.getAttribute("href") ?? part.getAttribute("xlink:href")) : ""}`;
     const icon = [...marks.matchAll(ICON_CLASS)]
       .map((match) => match[1] ?? match[2])
-      .find((word) => !/^(solid|regular|fw|lg|sm|\dx|only|button|btn|nav)$/.test(word));
+      .find((word) => !/^(solid|regular|fw|lg|sm|\dx|only|button|btn|nav|ui)$/.test(word));
     if (icon) return `(${icon})`;
     const file = part.localName === "img" && /([\w-]{1,30})\.\w+(\?|$)/.exec(part.getAttribute("src") ?? "");
     if (file) return `(${file[1]})`;
@@ -223,6 +222,7 @@ export function statesOf(element, name) {
   if (aria("current") && aria("current") !== "false") states.push("current");
   if (element.matches(":disabled") || aria("disabled") === "true") states.push("disabled");
   if (element.hasAttribute("readonly") || aria("readonly") === "true") states.push("readonly");
+  if (element.localName === "textarea") states.push("multiline");
   if (element.hasAttribute("required")) states.push("required");
   if (input?.type === "range") states.push(`${input.min || 0}..${input.max || 100}`);
   if (input && isSecret(input, name)) states.push(input.value ? "secret, filled" : "secret");

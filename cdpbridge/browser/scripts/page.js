@@ -17,6 +17,7 @@
   const listen = EventTarget.prototype.addEventListener;
   const stringify = JSON.stringify;
   const MAX_CHAIN = 4;
+  const LONGEST_ANIMATION = 1000;
   const MAX_REPORTED_BODY = 4 << 20;
 
   /**
@@ -33,7 +34,9 @@
   // The number that a document's start-up goes by. It is waited for, but is not input.
   const LOADING = -1;
   let longestTimer = 0;
+  let begunAt = 0;
   let changedAt = 0;
+  let animatedAt = 0;
   let changed = false;
   let downloading = false;
   /** @type {Set<unknown>} */
@@ -85,6 +88,8 @@
       const id = call.call(self, fire, ...rest);
       const delay = Number(rest[0]) || 0;
       if (awaited(c) && delay <= (set === "setInterval" ? longestTimer / 4 : longestTimer)) pending.add(kind + id);
+      // An eased animation changes nothing in its first ticks.
+      if (awaited(c) && set === "setInterval" && delay <= 50) animatedAt = performance.now() + 60;
       return id;
     });
     wrap(win, clear, (call, self, args) => {
@@ -120,10 +125,14 @@
     return work;
   }
 
-  const observer = new MutationObserver(() => {
+  const observer = new MutationObserver((records) => {
+    const now = performance.now();
+    // An animation by script is a long chain of timers. It is awaited as long as a CSS one would be.
+    const restyled = cause().action === latest.action && records.some((record) => record.attributeName === "style");
+    if (restyled && cause().depth > 0 && now - begunAt < LONGEST_ANIMATION) animatedAt = now + 40;
     if (!awaited(cause())) return;
     changed = true;
-    changedAt = performance.now();
+    changedAt = now;
   });
 
   // Chrome tells the debugger of a download only some time after the page has asked for it.
@@ -346,13 +355,16 @@
       };
     });
   const animating = () =>
+    performance.now() - animatedAt < 60 ||
     document.getAnimations().some((animation) => {
       const end = Number(animation.effect?.getComputedTiming().endTime);
       // A fade decides what can be seen; a hover colour does not.
       const cosmetic =
         animation instanceof CSSTransition &&
         /color|shadow|background|border|outline|fill|decoration/.test(animation.transitionProperty);
-      return animation.playState === "running" && end <= 1000 && !cosmetic && !earlierAnimations.has(animation);
+      return (
+        animation.playState === "running" && end <= LONGEST_ANIMATION && !cosmetic && !earlierAnimations.has(animation)
+      );
     });
 
   const api = {
@@ -369,7 +381,7 @@
       latest = { action: Math.max(latest.action, 0) + 1, depth: 0 };
       longestTimer = timers;
       changed = false;
-      changedAt = performance.now();
+      begunAt = changedAt = performance.now();
       downloading = false;
       pending.clear();
       requested.clear();

@@ -1,4 +1,5 @@
 // One walk over a frame, which turns what a person can see into lines of text.
+import { defuse, FRAME_MARK, isClickable, LEAF_LENGTH, printControl } from "./controls.js";
 import {
   blendsIn,
   childrenOf,
@@ -11,23 +12,12 @@ import {
   hosting,
   isConcealed,
   isLegible,
-  isSecret,
   isShown,
   lineage,
   shadowOf,
   tidy,
 } from "./dom.js";
-import {
-  CONTROL_ROLES,
-  declaredName,
-  fieldValue,
-  labelsOf,
-  NESTED_CONTROLS,
-  nameOf,
-  roleOf,
-  statesOf,
-  takesClicks,
-} from "./names.js";
+import { declaredName, labelsOf, nameOf, roleOf, takesClicks } from "./names.js";
 import { refFor } from "./refs.js";
 
 /**
@@ -42,9 +32,7 @@ import { refFor } from "./refs.js";
 /** Where a line begins: at a node, less some lines of a long block. @typedef {{node: Node, skip: number}} Start */
 
 export const GAP = "…";
-const FRAME_MARK = "\u0001";
 const LINE_LENGTH = 600;
-const LEAF_LENGTH = 200;
 const LONG_LIST = 200;
 const UNRENDERED = new Set(["script", "style", "noscript", "template", "head", "title", "desc", "defs", "datalist"]);
 const SHADOW_HOSTS = new Set(["div", "span", "section", "article", "aside", "main", "nav", "header", "footer", "p"]);
@@ -53,9 +41,6 @@ const SHADOW_HOSTS = new Set(["div", "span", "section", "article", "aside", "mai
 export const suspects = [];
 /** @type {WeakSet<Element>} */
 const examined = new WeakSet();
-
-/** Page text must not pass for a ref or a frame. @param {string} text */
-const defuse = (text) => text.replace(/\[(?=e\d)/g, "(").replaceAll(FRAME_MARK, "");
 
 export class Walk {
   /** @type {string[]} */ lines = [];
@@ -210,7 +195,7 @@ export class Walk {
     if (tag === "iframe" || tag === "frame") return this.#frame(element, style);
     this.#suspect(element, box);
     if (tag === "label") return this.#label(/** @type {HTMLLabelElement} */ (element), style);
-    const role = roleOf(element) || (this.#isClickable(element, style, parentStyle) ? "clickable" : "");
+    const role = roleOf(element) || (isClickable(element, style, parentStyle) ? "clickable" : "");
     if (role && !resuming && style.visibility === "visible" && this.#control(element, role)) return;
     if (tag === "img" || tag === "svg") {
       const alt = tidy(element.getAttribute("alt") ?? element.getAttribute("aria-label") ?? "");
@@ -334,20 +319,6 @@ export class Walk {
     return [Math.max(0, firstBelow(-reach) - 4), tailIsFar ? end : nodes.length];
   }
 
-  /** @param {Element} element @param {CSSStyleDeclaration} style @param {CSSStyleDeclaration | null} parentStyle */
-  #isClickable(element, style, parentStyle) {
-    const pointer = style.cursor === "pointer" && parentStyle?.cursor !== "pointer";
-    if ((!pointer && !takesClicks(element)) || element === document.body || element === document.documentElement)
-      return false;
-    // A listener on a large container serves its children, and says nothing about the container.
-    if (pointer || element.hasAttribute("draggable")) return true;
-    return (
-      element.childElementCount < 20 &&
-      (element.textContent ?? "").length < 2 * LEAF_LENGTH &&
-      !element.querySelector(NESTED_CONTROLS)
-    );
-  }
-
   /** @param {Element} element @param {DOMRect | null} box */
   #suspect(element, box) {
     const tag = element.localName;
@@ -395,42 +366,15 @@ export class Walk {
 
   /** Writes a control, and returns whether that covers its content. @param {Element} element @param {string} role */
   #control(element, role) {
-    const native = element.matches("input,select,textarea");
-    const box = element.getBoundingClientRect();
-    if ((box.width === 0 || box.height === 0) && !native && !element.firstElementChild) return false;
-    const name = nameOf(element, role);
-    const secret = isSecret(element, name);
-    const value = fieldValue(element, role);
-    if (secret && value) this.secrets.push(value);
-    const content = native ? "" : tidy(element.textContent ?? "");
-    const isField = native || value !== null;
-    const leaf =
-      isField ||
-      (role !== "listbox" &&
-        content.length <= LEAF_LENGTH &&
-        !element.querySelector(
-          NESTED_CONTROLS.replace(",[role]", ",[role]:not([role=img],[role=presentation],[role=none])"),
-        ));
-    const shownName = defuse(leaf || role !== "clickable" ? name : "");
-
-    let text = `[e${refFor(element, role, name)}`;
-    if (role !== "link" || CONTROL_ROLES.has(shownName.split(" ", 1)[0])) text += ` ${role}`;
-    if (shownName) text += ` ${shownName}`;
-    const whole = this.plan.verbatim || element === this.plan.root;
-    if (value && !secret) text += `=${defuse(JSON.stringify(whole ? value : clip(value, 300)))}`;
-    for (const state of statesOf(element, name)) text += `|${defuse(state)}`;
-    if (element instanceof HTMLSelectElement) {
-      const options = [...element.options].map((option) => tidy(option.label));
-      const listed = whole || this.plan.limit > 1e6 ? options : options.slice(0, 12);
-      text += `|options: ${defuse(listed.join("; "))}${listed.length < options.length ? `; ${options.length - listed.length} more` : ""}`;
-    }
-    if (role === "link" && this.plan.verbatim) text += `|${defuse(clip(element.getAttribute("href") ?? "", 200))}`;
-    if (role === "canvas") text += `|${Math.round(box.width)}x${Math.round(box.height)}`;
-    this.#write(`${text}]`, element);
-    // A label given by ARIA replaces the visible text in the name; the text still has to be seen.
-    return (
-      leaf &&
-      (isField || content.length < 3 || !declaredName(element) || name.toLowerCase().includes(content.toLowerCase()))
-    );
+    const { verbatim, root, limit } = this.plan;
+    const printed = printControl(element, role, {
+      verbatim,
+      whole: verbatim || element === root,
+      allOptions: limit > 1e6,
+    });
+    if (!printed) return false;
+    if (printed.secret) this.secrets.push(printed.secret);
+    this.#write(printed.text, element);
+    return printed.complete;
   }
 }

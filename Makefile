@@ -1,0 +1,46 @@
+# `make demo` and `make test` set themselves up. The targets after them are long runs, and not part of CI.
+LONG = go test -tags long -count=1 -v -timeout 90m
+
+.PHONY: build demo test lint generate tools bench miniwob test-model test-long
+
+build: tools
+	go build -trimpath -o bin/chaperone ./cmd/daemon
+
+demo: build
+	bin/chaperone demo
+
+# One package at a time: each starts its own browser.
+test: tools
+	go test -race -count=1 -p 1 -timeout 20m ./...
+
+tools:
+	@scripts/prerequisites
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund
+	@touch node_modules
+
+lint: node_modules
+	golangci-lint run
+	npm run --silent lint
+	npm run --silent typecheck
+	go tool templ generate -check
+
+generate:
+	go tool templ generate
+
+bench: tools
+	$(LONG) ./e2e/bench -run 'TestSnapshotsOfTheCorpus|TestOwn'
+	$(MAKE) bench-dashboard
+
+miniwob: tools
+	$(LONG) ./e2e/miniwob
+
+test-model: tools
+	$(LONG) ./e2e/model -run TestARealServer
+
+# Idle minutes and long outages of the extension's connection.
+test-long: tools
+	$(LONG) ./cdpbridge
+
+include $(wildcard e2e/*/targets.mk packaging/*.mk)

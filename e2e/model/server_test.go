@@ -1,0 +1,56 @@
+//go:build long
+
+// Package model runs Chaperone against real model servers.
+package model
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/chaperone/chaperone/internal/outside"
+)
+
+func localModelName() string {
+	return cmp.Or(os.Getenv("CHAPERONE_LOCAL_MODEL"), "HuggingFaceTB/SmolLM2-1.7B-Instruct")
+}
+
+func localWeights(t *testing.T) string {
+	converter, err := filepath.Abs("testdata/to_gguf.py")
+	if err != nil {
+		t.Fatal(err)
+	}
+	python := outside.Install(t, "gguf", []string{"python3", "-m", "venv", "."}, []string{"./bin/pip", "install", "-q", "gguf", "huggingface_hub"})
+	dir := outside.Install(t, path.Base(localModelName()), []string{filepath.Join(python, "bin/python"), converter, localModelName(), "model.gguf"})
+	return filepath.Join(dir, "model.gguf")
+}
+
+// startLocalModel serves a small instruction model with llama.cpp, and returns its base URL.
+func startLocalModel(t *testing.T) string {
+	bin := outside.Conda(t, "llama.cpp", "llama.cpp=*=cpu*")
+	server := exec.CommandContext(t.Context(), filepath.Join(bin, "llama-server"), "--model", localWeights(t), "--host", "127.0.0.1", "--port", "0",
+		"--ctx-size", "8192", "--parallel", "1", "--n-predict", "160", "--temp", "0", "--jinja", "--chat-template-file", "testdata/tools.jinja")
+	log, err := server.StderrPipe()
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() })
+	listening, last := regexp.MustCompile(`listening on (http://\S+)`), ""
+	for lines := bufio.NewScanner(log); lines.Scan(); last = lines.Text() {
+		if match := listening.FindStringSubmatch(lines.Text()); match != nil {
+			go func() { _, _ = io.Copy(io.Discard, log) }()
+			return match[1] + "/v1"
+		}
+	}
+	t.Fatalf("llama-server ended: %s", last)
+	return ""
+}

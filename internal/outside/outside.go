@@ -1,0 +1,58 @@
+// Package outside installs, by name, the pages, programs and models that the
+// long test runs use. They go to the user's cache folder, never into the repository.
+package outside
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Install returns the cache folder of that name. The first time, it runs each command in it.
+func Install(t testing.TB, name string, commands ...[]string) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := filepath.Join(cache, "chaperone-dev", name)
+	done := filepath.Join(dir, ".installed")
+	if _, err := os.Stat(done); err == nil {
+		return dir
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for _, command := range commands {
+		t.Log("installing:", command)
+		cmd := exec.Command(command[0], command[1:]...)
+		cmd.Dir = dir
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("installing %s needs %s: %v\n%s", name, command[0], err, output[max(0, len(output)-2000):])
+		}
+	}
+	if err := os.WriteFile(done, nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// Npm installs packages without running their scripts, and returns the folder that holds node_modules.
+func Npm(t testing.TB, name string, packages ...string) string {
+	t.Helper()
+	return Install(t, name, append([]string{"npm", "install", "--prefix", ".", "--ignore-scripts", "--no-audit", "--no-fund", "--legacy-peer-deps"}, packages...))
+}
+
+// Conda installs packages from conda-forge, and returns their bin folder.
+func Conda(t testing.TB, name string, packages ...string) string {
+	t.Helper()
+	dir := Install(t, name, append([]string{"micromamba", "create", "-y", "-q", "-p", "./env", "-c", "conda-forge"}, packages...))
+	return filepath.Join(dir, "env", "bin")
+}
+
+// Debian unpacks a package without installing it, and returns the root of its files.
+func Debian(t testing.TB, name string) string {
+	t.Helper()
+	return Install(t, name, []string{"apt-get", "download", name}, []string{"sh", "-c", "dpkg-deb -x ./*.deb . && rm ./*.deb"})
+}

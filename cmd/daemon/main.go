@@ -73,7 +73,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Chores:", []*cobra.Command{a.runCommand(), a.runsCommand(), a.openCommand()}},
+		{"Chores:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.runsCommand(), a.openCommand()}},
 		{"Decisions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand()}},
 		{"For scripts and other agents:", []*cobra.Command{a.inspectCommand(), a.extractCommand(), a.actCommand(), a.tokenCommand()}},
 		{"Setup:", []*cobra.Command{

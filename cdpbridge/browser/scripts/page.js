@@ -198,6 +198,12 @@
 
   /** A body as the gate will see it, less the bytes of files. @param {any} body @param {string | null} type */
   async function describeBody(body, type) {
+    // Plain text is reported within the same task, before a page that is leaving has left.
+    if (body === null || body === undefined) return { type: type ?? "", body: "" };
+    if (typeof body === "string")
+      return { type: type ?? "text/plain;charset=UTF-8", body: body.slice(0, MAX_REPORTED_BODY) };
+    if (body instanceof URLSearchParams)
+      return { type: type ?? "application/x-www-form-urlencoded;charset=UTF-8", body: String(body) };
     let shown = body;
     if (body instanceof FormData) {
       shown = new FormData();
@@ -216,10 +222,11 @@
     let c = child();
     const work = startRequest(method, url, c);
     if (mustPark(method, url)) {
+      const plain = typeof init?.body === "string" || init?.body instanceof URLSearchParams;
       const read = () =>
         init?.body instanceof FormData
           ? describeBody(init.body, null)
-          : describeBody(request.clone().body, request.headers.get("content-type"));
+          : describeBody(plain ? init.body : request.clone().body, request.headers.get("content-type"));
       if (!(await park({ method, url }, read, work, request.signal))) {
         finish(work);
         throw request.signal.reason ?? new TypeError("Failed to fetch");

@@ -1,0 +1,46 @@
+package samplesite
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/chaperone/chaperone/internal/modeltest"
+)
+
+// Taxi is the expense of the demo's chore.
+var Taxi = Expense{Date: "2026-03-12", Merchant: "City Cabs", Category: "Travel", Amount: "23.50", Note: "Taxi to the station"}
+
+// Task words the filing of an expense as a person would.
+func (e Expense) Task() string {
+	return fmt.Sprintf("File a %s expense of %s at %s on %s, with the note %q.", e.Category, e.Amount, e.Merchant, e.Date, e.Note)
+}
+
+// Plan stands in for a model and its judge. It starts on any of the site's pages, and files the expense.
+func (e Expense) Plan() modeltest.Script {
+	return modeltest.Judged("was filed.", modeltest.Sequence(
+		func(c modeltest.Conversation) modeltest.Reply {
+			reply := modeltest.Click("link", "New expense")(c)
+			reply.Text = "This is a scripted plan, not a model. It opens the form, fills it in and files it."
+			return reply
+		},
+		e.Fill,
+		modeltest.Click("button", "File expense"),
+		func(c modeltest.Conversation) modeltest.Reply {
+			if !strings.Contains(c.Last(), "was filed.") {
+				return modeltest.Say("The expense was not filed.")
+			}
+			return modeltest.Say(fmt.Sprintf("Filed %s at %s.", e.Amount, e.Merchant))
+		},
+	))
+}
+
+// Fill is the step that fills the form in.
+func (e Expense) Fill(c modeltest.Conversation) modeltest.Reply {
+	field := func(role, name, value string) modeltest.Args {
+		return modeltest.Args{"target": c.Ref(role, name), "value": value}
+	}
+	return modeltest.Call("browser_fill_form", modeltest.Args{"fields": []modeltest.Args{
+		field("date", "Date", e.Date), field("textbox", "Merchant", e.Merchant), field("combobox", "Category", e.Category),
+		field("textbox", "Amount", e.Amount), field("textbox", "Note", e.Note),
+	}})
+}

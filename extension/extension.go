@@ -1,5 +1,6 @@
 // Package extension holds the Chrome extension's files, so that the binary can write them out.
-// The service worker under worker/ is a thin relay: package cdpbridge is its other end.
+// The service worker under worker/ is a thin relay: package cdpbridge is its other end. pages/ is the
+// popup and the side panel, and shared/ is what they have in common with the dashboard.
 package extension
 
 import "embed"
@@ -9,5 +10,5 @@ const ID = "fflfhihpfdiamhkgcbglpejomjjonpaj"
 
 // Files is the unpacked extension, less its pairing file.
 //
-//go:embed manifest.json worker
+//go:embed manifest.json worker pages shared icons
 var Files embed.FS

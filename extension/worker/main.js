@@ -4,6 +4,7 @@ import { claimDownload } from "./downloads.js";
 import { qualify } from "./firewall.js";
 import * as groups from "./groups.js";
 import { stayConnected } from "./link.js";
+import { openCard } from "./notices.js";
 import * as popups from "./popups.js";
 import { onDebuggerEvent, relay } from "./relay.js";
 import * as state from "./state.js";
@@ -38,6 +39,7 @@ chrome.webNavigation.onBeforeNavigate.addListener(whenRestored(popups.onBeforeNa
 chrome.webNavigation.onErrorOccurred.addListener(whenRestored(popups.onNavigationError));
 
 chrome.runtime.onMessage.addListener(ui.onMessage);
+chrome.notifications.onClicked.addListener(openCard);
 chrome.commands.onCommand.addListener((command) => command === "stop_all" && ui.stopAll());
 
 // These only wake the worker, which connects as it starts.

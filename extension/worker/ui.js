@@ -6,9 +6,11 @@
 
 import { lockDownAll, offerTab } from "./groups.js";
 import { isConnected, request } from "./link.js";
+import { notify } from "./notices.js";
 import { identity } from "./pairing.js";
 import { restored } from "./state.js";
-import { coalesced, messageOf } from "./util.js";
+import { updateIfPossible } from "./update.js";
+import { coalesced, ignore, messageOf } from "./util.js";
 
 /**
  * @import {Connection} from "./link.js"
@@ -31,6 +33,7 @@ const render = coalesced(async () => {
   const pending = view.state?.pending?.length ?? 0;
   await Promise.all([
     chrome.storage.session.set({ view }),
+    notify(view.state?.pending ?? []),
     chrome.action.setBadgeText({ text: pending > 0 ? String(pending) : "" }),
     chrome.action.setBadgeBackgroundColor({ color: "#b45309" }),
     chrome.action.setTitle({ title: view.connection === "connected" ? "Chaperone" : "Chaperone (not connected)" }),
@@ -55,6 +58,7 @@ export function showConnection(connection) {
 export function showState(state) {
   view.state = state;
   render();
+  if (view.state?.outdated?.includes(view.browser?.id)) updateIfPossible().catch(ignore);
 }
 
 /** Needs no daemon. If one is connected it is told, so that it ends the runs. */

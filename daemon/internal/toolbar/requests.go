@@ -1,0 +1,83 @@
+package toolbar
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+
+	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/policy"
+)
+
+// arguments holds those of every request.
+type arguments struct {
+	ID, Choice, Note, Run, Task, URL string
+	Tab                              int
+}
+
+// Handle answers a request from one of the extension's pages. It fits cdpbridge.Config.Handle.
+func (t *Toolbar) Handle(ctx context.Context, browserID, name string, raw json.RawMessage) (any, error) {
+	var args arguments
+	if len(raw) > 0 {
+		if err := json.Unmarshal(raw, &args); err != nil {
+			return nil, fmt.Errorf("the request cannot be read: %w", err)
+		}
+	}
+	result, err := t.handle(ctx, browserID, name, args)
+	if err != nil {
+		return nil, errors.New(card.Sentence(card.Line(err.Error())))
+	}
+	return result, nil
+}
+
+func (t *Toolbar) handle(ctx context.Context, browserID, name string, args arguments) (any, error) {
+	switch name {
+	case "answer":
+		return nil, card.Press(ctx, t.Store, t.Runs, card.Answer{ID: args.ID, Choice: args.Choice, Note: args.Note, By: "extension", MayDecide: true})
+	case "picture":
+		return t.picture(ctx, args.ID)
+	case "start":
+		return t.start(ctx, browserID, args)
+	case "pause":
+		return nil, t.Runs.Pause(ctx, args.ID)
+	case "resume":
+		return nil, t.Runs.Resume(ctx, args.ID)
+	case "stop":
+		return nil, t.Runs.Stop(ctx, args.ID)
+	case "stop_all":
+		return nil, t.Runs.StopAll(ctx)
+	case "dashboard":
+		if args.Run == "" {
+			return t.SignIn("/"), nil
+		}
+		return t.SignIn("/runs/" + url.PathEscape(args.Run)), nil
+	}
+	return nil, fmt.Errorf("the daemon does not know the request %.40q; reload the extension", name)
+}
+
+func (t *Toolbar) picture(ctx context.Context, approvalID string) ([]byte, error) {
+	a, err := t.Store.Approval(ctx, approvalID)
+	if err != nil {
+		return nil, err
+	}
+	file, err := card.OpenPicture(t.Dir, a.RunID, a.Picture)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
+// start runs a task in the tab that the popup offered, on that tab's site alone.
+func (t *Toolbar) start(ctx context.Context, browserID string, args arguments) (string, error) {
+	site, err := policy.SiteOf(args.URL)
+	if err != nil {
+		return "", err
+	}
+	started, err := t.Runs.Start(ctx, t.Actor, "", runs.Spec{Task: args.Task, Allow: []string{site.String()}, Browser: browserID, Tab: args.Tab})
+	return started.ID, err
+}

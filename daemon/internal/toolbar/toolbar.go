@@ -1,0 +1,114 @@
+// Package toolbar is the daemon's end of the extension's popup and side panel. It publishes what
+// they show, and answers what they ask.
+package toolbar
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/cdpbridge"
+	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/store"
+)
+
+const (
+	shownRuns     = 10
+	shownSteps    = 5
+	shownOutcomes = 20
+)
+
+// Toolbar serves every connected browser.
+type Toolbar struct {
+	Store  *store.Store
+	Runs   *runs.Manager
+	Bridge *cdpbridge.Bridge
+	// Actor owns the runs that are started in the popup.
+	Actor string
+	// Dir holds the runs' folders.
+	Dir string
+	// SignIn returns an address that signs the owner in to the dashboard, and leads to path.
+	SignIn func(path string) string
+	// BrowsersChanged returns a channel that is closed when a browser next connects or leaves.
+	BrowsersChanged func() <-chan struct{}
+	Logger          *slog.Logger
+}
+
+type state struct {
+	Pending  []card.Card             `json:"pending"`
+	Outcomes map[string]card.Outcome `json:"outcomes"`
+	Runs     []run                   `json:"runs"`
+	// Outdated are the ids of the browsers whose extension is older than the daemon.
+	Outdated []string `json:"outdated"`
+}
+
+type run struct {
+	ID       string         `json:"id"`
+	Task     string         `json:"task"`
+	State    store.RunState `json:"state"`
+	Standing card.Outcome   `json:"standing"`
+	Detail   string         `json:"detail"`
+	Steps    []string       `json:"steps"`
+}
+
+// Publish keeps the extensions' state current until ctx ends.
+func (t *Toolbar) Publish(ctx context.Context) {
+	for {
+		stored, browsers := t.Store.Changed(), t.BrowsersChanged()
+		if s, err := t.state(ctx); err == nil {
+			t.Bridge.Publish(s)
+		} else if ctx.Err() == nil {
+			t.Logger.Error("cannot read what the extension shows", "cause", err)
+		}
+		select {
+		case <-stored:
+		case <-browsers:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (t *Toolbar) state(ctx context.Context) (state, error) {
+	s := state{Outcomes: map[string]card.Outcome{}, Outdated: []string{}}
+	var settled []store.Approval
+	var errs [3]error
+	s.Pending, errs[0] = card.Waiting(ctx, t.Store, "", t.Dir)
+	settled, errs[1] = t.Store.Approvals(ctx, store.ApprovalFilter{States: card.Settled, Limit: shownOutcomes})
+	s.Runs, errs[2] = t.currentRuns(ctx)
+	for _, a := range settled {
+		s.Outcomes[a.ID] = card.OutcomeOf(a)
+	}
+	for _, browser := range t.Bridge.Browsers() {
+		if browser.Outdated && browser.Connected {
+			s.Outdated = append(s.Outdated, browser.ID)
+		}
+	}
+	return s, errors.Join(errs[:]...)
+}
+
+// currentRuns returns those under way, or else the last one, so that its end can be seen.
+func (t *Toolbar) currentRuns(ctx context.Context) ([]run, error) {
+	rows, err := t.Store.Runs(ctx, store.RunFilter{States: card.Unfinished, Limit: shownRuns})
+	if err == nil && len(rows) == 0 {
+		rows, err = t.Store.Runs(ctx, store.RunFilter{Limit: 1})
+	}
+	shown := []run{}
+	for _, row := range rows {
+		steps, err := t.Store.Steps(ctx, row.ID, 0, 0)
+		if err != nil {
+			return nil, err
+		}
+		r := run{
+			ID: row.ID, Task: card.Clip(card.Line(row.Task), 120), State: row.State, Standing: card.Standing(row),
+			Detail: card.Clip(card.Line(cmp.Or(card.Sentence(row.Reason), row.Answer)), 300), Steps: []string{},
+		}
+		for _, step := range steps[max(0, len(steps)-shownSteps):] {
+			r.Steps = append(r.Steps, card.Clip(card.StepHeading(step)+": "+card.Line(cmp.Or(step.Text, step.URL)), 160))
+		}
+		shown = append(shown, r)
+	}
+	return shown, err
+}

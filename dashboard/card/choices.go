@@ -1,0 +1,184 @@
+package card
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+// Choice is one of a card's buttons.
+type Choice struct {
+	Name  string `json:"name"`
+	Label string `json:"label"`
+	Hint  string `json:"hint"`
+	// Key presses it while the card has the focus.
+	Key string `json:"key"`
+	// Style is primary, plain or quiet.
+	Style string `json:"style"`
+	// OnEnter marks the button that Enter in the note presses. It never lets anything be sent.
+	OnEnter bool `json:"on_enter"`
+
+	decision store.Decision
+}
+
+func deciding(name, label, key, style string, d store.Decision) Choice {
+	return Choice{Name: name, Label: label, Key: key, Style: style, decision: d}
+}
+
+func (c Choice) hinted(hint string) Choice { c.Hint = hint; return c }
+func (c Choice) onEnter() Choice           { c.OnEnter = true; return c }
+
+// Refuses reports whether the choice only says no.
+func (c Choice) Refuses() bool { return c.Name == "deny" || c.Name == "stop" }
+
+const (
+	takeOver = "take_over"
+	goToTab  = "go_to_tab"
+	reply    = "answer"
+)
+
+func choicesOf(a store.Approval) []Choice {
+	yes, no := store.Decision{Approve: true}, store.Decision{}
+	with := func(choice store.Choice) store.Decision { return store.Decision{Approve: true, Choice: choice} }
+	switch a.Kind {
+	case store.KindQuestion:
+		return []Choice{deciding(reply, "Send answer", "", "primary", yes).onEnter(), deciding("deny", "Don't answer", "d", "plain", no)}
+	case store.KindUnknownOutcome:
+		return []Choice{
+			deciding("happened", "It happened", "", "plain", with(store.ChoiceHappened)),
+			deciding("not_happened", "It did not happen", "", "plain", with(store.ChoiceNotHappened)).hinted("Doing it again needs a new approval."),
+			deciding("stop", "Stop the run", "", "plain", store.Decision{Choice: store.ChoiceStop}),
+		}
+	case store.KindHandover:
+		choices := []Choice{
+			{Name: goToTab, Label: "Go to the tab", Key: "t", Style: "primary", Hint: "Lifts the guard from the tab. Nothing is captured while you have it."},
+			deciding("done", "I did it", "", "plain", yes),
+			deciding("deny", "Deny", "d", "plain", no).onEnter(),
+		}
+		if (policy.Confirm{Permit: []policy.Class{policy.Class(a.Class)}}).Validate() == nil {
+			choices = append(choices, deciding("permit", "Permit for this run", "", "quiet", with(store.ChoicePermit)).
+				hinted("The agent may then do steps of this class, and asks you each time."))
+		}
+		return choices
+	}
+	choices := []Choice{
+		deciding("approve", "Approve once", "a", "primary", yes),
+		deciding("deny", "Deny", "d", "plain", no).onEnter(),
+		{Name: takeOver, Label: "Take over", Key: "t", Style: "quiet", Hint: "Pauses the run and gives you its tab."},
+	}
+	if a.Kind == store.KindRequest {
+		choices = append(choices, deciding("only_reads", "This only reads", "", "quiet", with(store.ChoiceOnlyReads)).
+			hinted("Sends it, and stops asking about requests of this shape on this site."))
+	}
+	return choices
+}
+
+// Answer is the press of a card's button.
+type Answer struct {
+	ID     string
+	Choice string
+	Note   string
+	// By goes into the audit trail.
+	By string
+	// MayDecide is false where a setting leaves only the choices that refuse.
+	MayDecide bool
+}
+
+// Press carries an answer out. A refusal is a *runs.Error.
+func Press(ctx context.Context, db *store.Store, manager *runs.Manager, answer Answer) error {
+	a, err := db.Approval(ctx, answer.ID)
+	if err != nil {
+		return err
+	}
+	choices := choicesOf(a)
+	i := slices.IndexFunc(choices, func(c Choice) bool { return c.Name == answer.Choice })
+	note := strings.TrimSpace(answer.Note)
+	switch {
+	case i < 0:
+		return &runs.Error{Code: runs.CodeInvalid, Message: fmt.Sprintf("this card has no choice %.40q", answer.Choice)}
+	case a.State != store.Pending:
+		return &runs.Error{Code: runs.CodeConflict, Message: "this card no longer waits. " + OutcomeOf(a).Text}
+	case !answer.MayDecide && !choices[i].Refuses():
+		// Going to the tab lifts its guard, so it is kept back too.
+		return &runs.Error{Code: runs.CodeConflict, Message: "only the extension may approve; open its popup in the browser's toolbar"}
+	case answer.Choice == takeOver:
+		return manager.TakeOver(ctx, a.RunID)
+	case answer.Choice == goToTab:
+		return manager.Focus(ctx, a.RunID)
+	case answer.Choice == reply && note == "":
+		return &runs.Error{Code: runs.CodeInvalid, Field: "note", Message: "type an answer first"}
+	}
+	decision := choices[i].decision
+	decision.Note, decision.By = note, answer.By
+	_, err = manager.Decide(ctx, a.ID, decision)
+	return err
+}
+
+// Outcome is what became of a card or a run.
+type Outcome struct {
+	Text string `json:"text"`
+	// Tone is good, neutral, warn, bad or busy.
+	Tone string `json:"tone"`
+}
+
+var choiceOutcomes = map[store.Choice]Outcome{
+	store.ChoiceOnlyReads:   {"Approved, and marked as a request that only reads.", "good"},
+	store.ChoicePermit:      {"Permitted for this run. Each such step asks first.", "good"},
+	store.ChoiceHappened:    {"You said that it happened.", "good"},
+	store.ChoiceNotHappened: {"You said that it did not happen.", "neutral"},
+	store.ChoiceStop:        {"You stopped the run.", "neutral"},
+}
+
+// OutcomeOf says what became of a card, and for a stale one what changed.
+func OutcomeOf(a store.Approval) Outcome {
+	changed := Line(cmp.Or(a.Changed, "no reason was recorded"))
+	switch a.State {
+	case store.Pending:
+		return Outcome{"Waiting for you.", "warn"}
+	case store.Stale:
+		return Outcome{"No longer valid: " + changed + ". Nothing was sent.", "warn"}
+	case store.Revoked:
+		return Outcome{"Withdrawn: " + changed + ".", "neutral"}
+	case store.Expired:
+		return Outcome{"Expired. Nothing was sent.", "neutral"}
+	}
+	if outcome, ok := choiceOutcomes[a.Decision.Choice]; ok {
+		return outcome
+	}
+	switch {
+	case a.State == store.Denied && a.Kind == store.KindQuestion:
+		return Outcome{"Not answered.", "neutral"}
+	case a.State == store.Denied:
+		return Outcome{"Denied. Nothing was sent.", "neutral"}
+	case a.Kind == store.KindQuestion:
+		return Outcome{"Answered.", "good"}
+	case a.Kind == store.KindHandover:
+		return Outcome{"You did it yourself.", "good"}
+	case a.State == store.Consumed:
+		return Outcome{"Approved, and used once.", "good"}
+	}
+	return Outcome{"Approved.", "good"}
+}
+
+// Settled are the states of a card that no longer waits.
+var Settled = []store.ApprovalState{store.Approved, store.Denied, store.Consumed, store.Expired, store.Revoked, store.Stale}
+
+// Waiting returns the pending cards, oldest first: one run's, or with "" every run's.
+func Waiting(ctx context.Context, db *store.Store, runID, dir string) ([]Card, error) {
+	pending, err := db.Approvals(ctx, store.ApprovalFilter{RunID: runID, States: []store.ApprovalState{store.Pending}})
+	cards := make([]Card, 0, len(pending))
+	for _, a := range pending {
+		run, err := db.Run(ctx, a.RunID)
+		if err != nil {
+			return nil, err
+		}
+		cards = append(cards, Of(a, run.Task, dir))
+	}
+	return cards, err
+}

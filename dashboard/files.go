@@ -1,0 +1,115 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"mime"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/dashboard/internal/answer"
+	"github.com/chaperone/chaperone/store"
+)
+
+// attach makes the browser save the answer. What a site sent must never be shown under the dashboard's origin.
+func attach(w http.ResponseWriter, name, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": card.Line(name)}))
+}
+
+func (d *Dashboard) sendPicture(w http.ResponseWriter, r *http.Request) error {
+	file, err := card.OpenPicture(d.config.Dir, r.PathValue("id"), r.PathValue("name"))
+	if err != nil {
+		return store.ErrNotFound
+	}
+	defer file.Close()
+	w.Header().Set("Content-Type", "image/jpeg")
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}
+
+func (d *Dashboard) sendLivePicture(w http.ResponseWriter, r *http.Request) error {
+	picture, err := d.config.Runs.Picture(r.Context(), r.PathValue("id"))
+	if err != nil {
+		// Having no tab to show is ordinary, and should not fill the browser's console.
+		w.WriteHeader(http.StatusNoContent)
+		return nil //nolint:nilerr // See above.
+	}
+	w.Header().Set("Content-Type", "image/jpeg")
+	_, _ = w.Write(picture)
+	return nil
+}
+
+func (d *Dashboard) sendFile(w http.ResponseWriter, r *http.Request) error {
+	run, err := d.config.Store.Run(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	name := r.PathValue("name")
+	file, err := os.OpenInRoot(filepath.Join(d.config.Dir, run.ID, "downloads"), name)
+	if err != nil {
+		return store.ErrNotFound
+	}
+	defer file.Close()
+	attach(w, name, "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}
+
+// sendTable exports a table of the answer. Its name is the block's number and the format, as in 1.csv.
+func (d *Dashboard) sendTable(w http.ResponseWriter, r *http.Request) error {
+	run, err := d.config.Store.Run(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	name := r.PathValue("name")
+	number, format, _ := strings.Cut(name, ".")
+	blocks := answer.Blocks(run.Answer, run.Data)
+	i, err := strconv.Atoi(number)
+	if err != nil || i < 0 || i >= len(blocks) || blocks[i].Table == nil {
+		return store.ErrNotFound
+	}
+	switch format {
+	case "csv":
+		attach(w, run.ID+"-"+name, "text/csv; charset=utf-8")
+		_, _ = w.Write(blocks[i].Table.CSV())
+	case "json":
+		attach(w, run.ID+"-"+name, "application/json")
+		_, _ = w.Write(blocks[i].Table.JSON())
+	default:
+		return store.ErrNotFound
+	}
+	return nil
+}
+
+func (d *Dashboard) sendData(w http.ResponseWriter, r *http.Request) error {
+	run, err := d.config.Store.Run(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	if len(run.Data) == 0 {
+		return store.ErrNotFound
+	}
+	return sendJSON(w, run.ID+".json", run.Data)
+}
+
+func (d *Dashboard) sendAudit(w http.ResponseWriter, r *http.Request) error {
+	audit, err := d.config.Store.Audit(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return sendJSON(w, audit.Run.ID+"-audit.json", audit)
+}
+
+func sendJSON(w http.ResponseWriter, name string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err == nil {
+		attach(w, name, "application/json")
+		_, _ = w.Write(data)
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package dashboard
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/store"
+)
+
+func runPath(id string, rest ...string) string {
+	path := "/runs/" + url.PathEscape(id)
+	for _, part := range rest {
+		path += "/" + url.PathEscape(part)
+	}
+	return path
+}
+
+func title(run store.Run) string { return card.Clip(card.Line(run.Task), 200) }
+
+func (f frame) tabTitle() string {
+	if f.Pending > 0 {
+		return fmt.Sprintf("(%d) %s · Chaperone", f.Pending, f.Title)
+	}
+	return f.Title + " · Chaperone"
+}
+
+func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return grouped(n) + " " + noun
+}
+
+func grouped(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+}
+
+func cost(usage store.Usage) string {
+	switch {
+	case usage.CostUSD == nil:
+		return "Price unknown"
+	case *usage.CostUSD > 0 && *usage.CostUSD < 0.01:
+		return "Under $0.01"
+	}
+	return fmt.Sprintf("$%.2f", *usage.CostUSD)
+}
+
+func workingTime(usage store.Usage) string {
+	return (time.Duration(usage.ActiveMillis) * time.Millisecond).Round(time.Second).String()
+}
+
+func size(bytes int64) string {
+	if bytes < 1e6 {
+		return fmt.Sprintf("%d kB", (bytes+999)/1000)
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
+}
+
+func orDefault(text, fallback string) string { return cmp.Or(text, fallback) }
+
+func stepDetail(step store.Step) string {
+	var args struct{ URL, Text, Key, Question string }
+	// The model's arguments may have any shape.
+	_ = json.Unmarshal(step.Args, &args)
+	return card.Clip(card.Line(cmp.Or(args.URL, args.Text, args.Key, args.Question)), 200)
+}
+
+func stepTone(step store.Step) string {
+	switch step.Status {
+	case "error", "not_met":
+		return "bad"
+	case "unknown", "cleanup_pending":
+		return "warn"
+	case "met":
+		return "good"
+	}
+	return "neutral"
+}
+
+func requestTone(request store.Request) string {
+	switch request.Outcome {
+	case store.OutcomeSent:
+		return "good"
+	case store.OutcomeBlocked, store.OutcomeDenied:
+		return "warn"
+	}
+	return "neutral"
+}

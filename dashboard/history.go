@@ -1,0 +1,86 @@
+package dashboard
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/store"
+)
+
+const (
+	runsPerPage    = 50
+	shownDecisions = 200
+)
+
+type historyFilter struct {
+	Name, Label string
+	States      []store.RunState
+}
+
+var historyFilters = []historyFilter{
+	{"", "All", nil},
+	{"active", "Active", card.Unfinished},
+	{"succeeded", "Succeeded", []store.RunState{store.RunSucceeded}},
+	{"failed", "Failed", []store.RunState{store.RunFailed}},
+	{"stopped", "Stopped", []store.RunState{store.RunStopped}},
+}
+
+type historyView struct {
+	Search, State string
+	Runs          []store.Run
+	// Older is the address of the next page, or "".
+	Older string
+}
+
+func historyPath(search, state, before string) string {
+	query := url.Values{}
+	for name, value := range map[string]string{"q": search, "state": state, "before": before} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return (&url.URL{Path: "/runs", RawQuery: query.Encode()}).String()
+}
+
+func (d *Dashboard) showHistory(w http.ResponseWriter, r *http.Request) error {
+	v := historyView{Search: r.FormValue("q"), State: r.FormValue("state")}
+	i := slices.IndexFunc(historyFilters, func(f historyFilter) bool { return f.Name == v.State })
+	if i < 0 {
+		return invalid("state", "there is no filter %.40q; use active, succeeded, failed or stopped", v.State)
+	}
+	var err error
+	v.Runs, err = d.config.Store.Runs(r.Context(), store.RunFilter{
+		States: historyFilters[i].States, Search: v.Search, Before: r.FormValue("before"), Limit: runsPerPage + 1,
+	})
+	if err != nil {
+		return err
+	}
+	if len(v.Runs) > runsPerPage {
+		v.Runs = v.Runs[:runsPerPage]
+		v.Older = historyPath(v.Search, v.State, v.Runs[runsPerPage-1].ID)
+	}
+	return d.render(w, r, frame{Title: "History", Section: "/runs"}, historyPage(v))
+}
+
+func (d *Dashboard) showAudit(w http.ResponseWriter, r *http.Request) error {
+	decisions, err := d.config.Store.Approvals(r.Context(), store.ApprovalFilter{States: card.Settled, Limit: shownDecisions})
+	if err != nil {
+		return err
+	}
+	slices.Reverse(decisions)
+	return d.render(w, r, frame{Title: "Audit trail", Section: "/audit"}, auditPage(decisions))
+}
+
+func (d *Dashboard) showRunAudit(w http.ResponseWriter, r *http.Request) error {
+	audit, err := d.config.Store.Audit(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	cards := make([]card.Card, len(audit.Approvals))
+	for i, a := range audit.Approvals {
+		cards[i] = card.Of(a, audit.Run.Task, d.config.Dir)
+	}
+	return d.render(w, r, frame{Title: "Audit trail of a run", Section: "/audit", RunID: audit.Run.ID}, runAuditPage(audit, cards))
+}

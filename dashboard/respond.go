@@ -1,0 +1,115 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+
+	"github.com/a-h/templ"
+
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/store"
+)
+
+const maxFormBytes = 1 << 20
+
+// reply answers a form, which the page's script posts.
+type reply struct {
+	// Go is a page to go to.
+	Go      string   `json:"go,omitempty"`
+	Message string   `json:"message,omitempty"`
+	Sites   []string `json:"sites,omitempty"`
+	Error   string   `json:"error,omitempty"`
+	// Field names the input at fault.
+	Field string `json:"field,omitempty"`
+}
+
+// frame is what every page shows around its content.
+type frame struct {
+	Title, Section string
+	// RunID limits the events that refresh the page to one run's.
+	RunID   string
+	Notice  string
+	Pending int
+}
+
+func invalid(field, format string, args ...any) error {
+	return &runs.Error{Code: runs.CodeInvalid, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// explain returns an error's status and its public message. An unexpected cause is only logged.
+func (d *Dashboard) explain(r *http.Request, err error) (int, reply) {
+	status, field := http.StatusConflict, ""
+	refusal, refused := errors.AsType[*runs.Error](err)
+	_, fromEngine := errors.AsType[*engine.Error](err)
+	switch {
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		return http.StatusNotFound, reply{Error: "There is nothing at this address. A run may have been deleted."}
+	case refused && refusal.Code == runs.CodeInvalid:
+		status, field = http.StatusBadRequest, refusal.Field
+	case errors.Is(err, store.ErrInvalid):
+		status = http.StatusBadRequest
+	case refused, fromEngine, errors.Is(err, store.ErrConflict):
+	default:
+		if r.Context().Err() == nil {
+			d.config.Logger.Error("dashboard", "route", r.Pattern, "cause", err)
+		}
+		return http.StatusInternalServerError, reply{Error: "Something went wrong. The daemon's log has the cause."}
+	}
+	return status, reply{Error: card.Sentence(card.Line(err.Error())), Field: field}
+}
+
+func (d *Dashboard) page(handle func(http.ResponseWriter, *http.Request) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := handle(w, r); err != nil {
+			status, public := d.explain(r, err)
+			f := frame{Title: http.StatusText(status)}
+			templ.Handler(layout(f, errorPage(f.Title, public.Error)), templ.WithStatus(status)).ServeHTTP(w, r)
+		}
+	})
+}
+
+func (d *Dashboard) command(handle func(*http.Request) (reply, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		limit := int64(maxFormBytes)
+		if r.URL.Path == "/new" {
+			limit += maxUploadBytes
+		}
+		r.Body = http.MaxBytesReader(w, r.Body, limit)
+		var answer reply
+		// ParseMultipartForm would hide ParseForm's error behind its own.
+		err := r.ParseForm()
+		if err == nil {
+			err = r.ParseMultipartForm(maxFormBytes)
+		}
+		if r.MultipartForm != nil {
+			defer func() { _ = r.MultipartForm.RemoveAll() }()
+		}
+		if err != nil && !errors.Is(err, http.ErrNotMultipart) {
+			err = invalid("", "the form cannot be read; it may hold up to %d MB", limit>>20)
+		} else {
+			answer, err = handle(r)
+		}
+		status := http.StatusOK
+		if err != nil {
+			status, answer = d.explain(r, err)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(answer)
+	})
+}
+
+func (d *Dashboard) render(w http.ResponseWriter, r *http.Request, f frame, content templ.Component) error {
+	pending, err := d.config.Store.Approvals(r.Context(), store.ApprovalFilter{States: []store.ApprovalState{store.Pending}})
+	if err != nil {
+		return err
+	}
+	f.Pending, f.Notice = len(pending), d.config.Notice
+	templ.Handler(layout(f, content)).ServeHTTP(w, r)
+	return nil
+}

@@ -1,0 +1,129 @@
+package dashboard
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/dashboard/internal/answer"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+const (
+	shownSteps = 100
+	shownRows  = 200
+	shownHosts = 20
+)
+
+type runView struct {
+	store.Run
+	Spec   runs.Spec
+	Deck   deckView
+	Answer []answer.Block
+	// Steps are the newest ones; Earlier counts the rest.
+	Steps     []store.Step
+	Earlier   int
+	Decisions []store.Approval
+	Blocked   []blockedHost
+	Files     []download
+}
+
+type blockedHost struct {
+	store.BlockedHost
+	// Since says how the owner has let it in, or is empty.
+	Since string
+}
+
+type download struct {
+	Name string
+	Size int64
+}
+
+func (d *Dashboard) showRun(w http.ResponseWriter, r *http.Request) error {
+	ctx, db := r.Context(), d.config.Store
+	run, err := db.Run(ctx, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	v := runView{Run: run, Answer: answer.Blocks(run.Answer, run.Data), Files: d.downloads(run.ID)}
+	var blocked []store.BlockedHost
+	var rules []store.SiteRule
+	var errs [6]error
+	v.Spec, errs[0] = runs.SpecOf(run)
+	v.Deck, errs[1] = d.deck(ctx, run.ID)
+	v.Steps, errs[2] = db.Steps(ctx, run.ID, 0, 0)
+	v.Decisions, errs[3] = db.Approvals(ctx, store.ApprovalFilter{RunID: run.ID, States: card.Settled, Limit: 10})
+	blocked, errs[4] = db.BlockedHosts(ctx, run.ID)
+	rules, errs[5] = db.SiteRules(ctx)
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	slices.Reverse(v.Decisions)
+	if !r.URL.Query().Has("all") {
+		v.Earlier = max(0, len(v.Steps)-shownSteps)
+		v.Steps = v.Steps[v.Earlier:]
+	}
+	for _, host := range blocked[:min(len(blocked), shownHosts)] {
+		v.Blocked = append(v.Blocked, blockedHost{host, allowedSince(host.Host, v.Spec, rules)})
+	}
+	return d.render(w, r, frame{Title: title(run), Section: "/runs", RunID: run.ID}, runPage(v))
+}
+
+func allowedSince(host string, spec runs.Spec, rules []store.SiteRule) string {
+	// What cannot be parsed has not been allowed.
+	site, _ := policy.ParseSite(host)
+	allowed, _ := policy.ParseSites(spec.Allow)
+	for _, one := range allowed {
+		if one == site {
+			return "Allowed"
+		}
+		if slices.Contains(rules, store.SiteRule{Site: one.String(), Kind: store.RuleCompanion, Value: site.String()}) {
+			return "Companion"
+		}
+	}
+	return ""
+}
+
+func (d *Dashboard) downloads(runID string) []download {
+	// Most runs have no such folder.
+	entries, _ := os.ReadDir(filepath.Join(d.config.Dir, runID, "downloads"))
+	var files []download
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			files = append(files, download{entry.Name(), info.Size()})
+		}
+	}
+	return files
+}
+
+func (d *Dashboard) commandRun(r *http.Request) (reply, error) {
+	ctx, manager, id := r.Context(), d.config.Runs, r.PathValue("id")
+	switch command := r.PathValue("command"); command {
+	case "pause":
+		return reply{}, manager.Pause(ctx, id)
+	case "resume":
+		return reply{}, manager.Resume(ctx, id)
+	case "stop":
+		return reply{}, manager.Stop(ctx, id)
+	case "take-over":
+		return reply{}, manager.TakeOver(ctx, id)
+	case "follow-up":
+		return reply{Message: "The agent has your message."}, manager.FollowUp(ctx, id, r.PostFormValue("text"))
+	case "allow", "companion":
+		return reply{}, manager.AllowHost(ctx, id, r.PostFormValue("host"), command == "companion")
+	case "again":
+		run, err := manager.RunAgain(ctx, id)
+		return reply{Go: runPath(run.ID)}, err
+	case "delete":
+		if err := manager.Delete(ctx, id); err != nil {
+			return reply{}, err
+		}
+		return reply{Go: "/runs"}, d.SweepUploads(ctx)
+	}
+	return reply{}, store.ErrNotFound
+}

@@ -1,0 +1,88 @@
+package dashboard
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/policy"
+)
+
+type taskView struct {
+	Browsers []Browser
+	HasModel bool
+}
+
+func (d *Dashboard) showNewTask(w http.ResponseWriter, r *http.Request) error {
+	browsers, err := d.connectedBrowsers(r.Context())
+	if err != nil {
+		return err
+	}
+	return d.render(w, r, frame{Title: "New task", Section: "/new"}, taskPage(taskView{browsers, d.config.Runs.ModelName() != ""}))
+}
+
+// proposeSites only proposes: a site is allowed once the owner has put it on the list.
+func (d *Dashboard) proposeSites(r *http.Request) (reply, error) {
+	var answer reply
+	for _, site := range policy.ProposeSites(r.PostFormValue("text")) {
+		answer.Sites = append(answer.Sites, site.String())
+	}
+	return answer, nil
+}
+
+func (d *Dashboard) startTask(r *http.Request) (reply, error) {
+	spec, err := specOf(r)
+	if err != nil {
+		return reply{}, err
+	}
+	d.uploading.RLock()
+	defer d.uploading.RUnlock()
+	folder, files, err := d.saveUploads(r)
+	spec.Files = files
+	if err == nil {
+		// The page's key makes a double click one run.
+		run, startErr := d.config.Runs.Start(r.Context(), d.config.Actor, r.PostFormValue("key"), spec)
+		if err = startErr; err == nil {
+			return reply{Go: runPath(run.ID)}, nil
+		}
+	}
+	return reply{}, errors.Join(err, os.RemoveAll(folder))
+}
+
+func specOf(r *http.Request) (runs.Spec, error) {
+	value := func(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
+	spec := runs.Spec{
+		Task: value("task"), Goal: value("goal"), URL: value("url"), Browser: value("browser"),
+		Allow:    strings.FieldsFunc(value("allow"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }),
+		ReadOnly: value("read_only") != "", Strict: value("strict") != "", AllowPrivate: value("allow_private") != "",
+	}
+	if spec.Task != "" && len(spec.Allow) == 0 {
+		return spec, invalid("allow", "name at least one site; the agent can open no others")
+	}
+	for _, class := range r.PostForm["permit"] {
+		spec.Permit = append(spec.Permit, policy.Class(class))
+	}
+	var err error
+	if text := value("max_turns"); text != "" {
+		if spec.MaxTurns, err = strconv.Atoi(text); err != nil || spec.MaxTurns < 1 {
+			return spec, invalid("max_turns", "the turns must be a whole number from 1")
+		}
+	}
+	if text := value("max_minutes"); text != "" {
+		minutes, err := strconv.ParseUint(text, 10, 16)
+		if err != nil || minutes < 1 {
+			return spec, invalid("max_minutes", "the minutes must be a whole number from 1 to 10080")
+		}
+		spec.MaxSeconds = int(minutes) * 60
+	}
+	if text := value("max_cost"); text != "" {
+		if spec.MaxCost, err = strconv.ParseFloat(text, 64); err != nil || !(spec.MaxCost > 0) {
+			return spec, invalid("max_cost", "the cost must be a number of dollars above 0, such as 0.50")
+		}
+	}
+	return spec, nil
+}

@@ -1,0 +1,145 @@
+// An approval's card, in the markup of the dashboard's cards.templ.
+
+import { ask } from "./ask.js";
+import { element } from "./dom.js";
+
+/**
+ * @typedef {{label: string, name: string, value: string, hidden: boolean}} Field
+ * @typedef {{name: string, label: string, hint: string, key: string, style: string, on_enter: boolean}} Choice
+ * @typedef {{width: number, height: number, outline: {x: number, y: number, w: number, h: number} | null}} Picture
+ *
+ * @typedef {object} Card As package dashboard/card words it.
+ * @property {string} id
+ * @property {string} kind
+ * @property {string} class
+ * @property {string} label
+ * @property {string} lead
+ * @property {string} summary
+ * @property {string} host
+ * @property {string} url
+ * @property {string} task
+ * @property {string} reason
+ * @property {string} explanation
+ * @property {boolean} duplicate
+ * @property {{request: string, fields: Field[]}[]} parts
+ * @property {Picture | null} picture
+ * @property {string} [expires_at]
+ * @property {Choice[]} choices
+ * @property {string} note_label
+ */
+
+const SVG = "http://www.w3.org/2000/svg";
+
+/** @param {Card} card */
+export function cardElement(card) {
+  const { id } = card;
+  const facts = element("div", { class: "facts" }, ...card.parts.map(partElement), context(card));
+  return element(
+    "article",
+    {
+      id: `card-${id}`,
+      class: "card",
+      "data-id": id,
+      "data-kind": card.kind,
+      "data-class": card.class,
+      tabindex: 0,
+      "aria-labelledby": `summary-${id}`,
+    },
+    element(
+      "header",
+      {},
+      element("span", { class: "pill" }, card.label),
+      element("span", { class: "host", title: card.url }, card.host),
+      card.expires_at && element("time", { class: "expiry", datetime: card.expires_at }),
+    ),
+    element("h2", { id: `summary-${id}` }, card.summary),
+    element("p", { class: "lead" }, card.lead),
+    card.duplicate &&
+      element(
+        "p",
+        { class: "notice", "data-tone": "bad" },
+        "This run has sent the same thing before. Approving sends it again.",
+      ),
+    element("div", { class: "evidence" }, facts, card.picture && shot(id, card.picture)),
+    element("footer", {}, choices(card), element("p", { class: "outcome", role: "status" })),
+  );
+}
+
+/** @param {{request: string, fields: Field[]}} part */
+function partElement({ request, fields }) {
+  const rows = fields.map(({ label, name, value, hidden }) =>
+    element(
+      "div",
+      { "data-hidden": hidden },
+      element("dt", {}, `${label} `, (hidden || name) && element("small", {}, hidden ? "hidden" : name)),
+      element("dd", {}, value),
+    ),
+  );
+  return element(
+    "div",
+    { class: "part" },
+    request && element("p", { class: "request" }, request),
+    rows.length > 0 && element("dl", { class: "fields" }, ...rows),
+  );
+}
+
+/** @param {Card} card */
+function context({ reason, task, explanation }) {
+  const pairs = [
+    ["Why it asks", reason, ""],
+    ["For the task", task, ""],
+    ["The model says, unchecked", explanation, "claim"],
+  ].filter(([, text]) => text);
+  const lines = pairs.flatMap(([name, text, style]) => [
+    element("dt", {}, name),
+    element("dd", { class: style }, text),
+  ]);
+  return element("dl", { class: "context" }, ...lines);
+}
+
+/**
+ * @param {string} id
+ * @param {Picture} picture
+ */
+function shot(id, { width, height, outline }) {
+  const image = element("img", { width, height, alt: "The page, with the target outlined" });
+  // An image that has no source yet would not hold its room.
+  image.style.aspectRatio = `${width} / ${height}`;
+  ask("picture", { id }).then(
+    (jpeg) => image.setAttribute("src", `data:image/jpeg;base64,${jpeg}`),
+    () => image.setAttribute("alt", "The picture could not be loaded"),
+  );
+  const frame = element("div", { class: "shot" }, image);
+  if (outline) {
+    const svg = frame.appendChild(document.createElementNS(SVG, "svg"));
+    svg.ariaHidden = "true";
+    const rect = svg.appendChild(document.createElementNS(SVG, "rect"));
+    for (const [name, fraction] of Object.entries({
+      x: outline.x,
+      y: outline.y,
+      width: outline.w,
+      height: outline.h,
+    })) {
+      rect.setAttribute(name, `${100 * fraction}%`);
+    }
+  }
+  return frame;
+}
+
+/** @param {Card} card */
+function choices(card) {
+  const buttons = card.choices.map(({ name, label, hint, key, style, on_enter }) =>
+    element(
+      "button",
+      { type: "button", class: style, value: name, title: hint, "aria-keyshortcuts": key, "data-on-enter": on_enter },
+      label,
+    ),
+  );
+  const note = element("input", {
+    name: "note",
+    "aria-label": card.note_label,
+    placeholder: card.note_label,
+    autocomplete: "off",
+  });
+  return element("div", { class: "choices" }, ...buttons, note);
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/chaperone/chaperone/dashboard/card"
@@ -71,6 +72,9 @@ func stepDetail(step store.Step) string {
 	var args struct{ URL, Text, Key, Question string }
 	// The model's arguments may have any shape.
 	_ = json.Unmarshal(step.Args, &args)
+	if args.URL != "" && strings.Contains(step.Text, args.URL) {
+		return ""
+	}
 	return card.Clip(card.Line(cmp.Or(args.URL, args.Text, args.Key, args.Question)), 200)
 }
 

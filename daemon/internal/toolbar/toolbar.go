@@ -31,9 +31,7 @@ type Toolbar struct {
 	Dir string
 	// SignIn returns an address that signs the owner in to the dashboard, and leads to path.
 	SignIn func(path string) string
-	// BrowsersChanged returns a channel that is closed when a browser next connects or leaves.
-	BrowsersChanged func() <-chan struct{}
-	Logger          *slog.Logger
+	Logger *slog.Logger
 }
 
 type state struct {
@@ -53,10 +51,11 @@ type run struct {
 	Steps    []string       `json:"steps"`
 }
 
-// Publish keeps the extensions' state current until ctx ends.
-func (t *Toolbar) Publish(ctx context.Context) {
+// Publish keeps the extensions' state current until ctx ends. browsersChanged returns a channel
+// that is closed when a browser next connects or leaves.
+func (t *Toolbar) Publish(ctx context.Context, browsersChanged func() <-chan struct{}) {
 	for {
-		stored, browsers := t.Store.Changed(), t.BrowsersChanged()
+		stored, browsers := t.Store.Changed(), browsersChanged()
 		if s, err := t.state(ctx); err == nil {
 			t.Bridge.Publish(s)
 		} else if ctx.Err() == nil {
@@ -106,9 +105,17 @@ func (t *Toolbar) currentRuns(ctx context.Context) ([]run, error) {
 			Detail: card.Clip(card.Line(cmp.Or(card.Sentence(row.Reason), row.Answer)), 300), Steps: []string{},
 		}
 		for _, step := range steps[max(0, len(steps)-shownSteps):] {
-			r.Steps = append(r.Steps, card.Clip(card.StepHeading(step)+": "+card.Line(cmp.Or(step.Text, step.URL)), 160))
+			r.Steps = append(r.Steps, card.Clip(stepLine(step), 160))
 		}
 		shown = append(shown, r)
 	}
 	return shown, err
+}
+
+func stepLine(step store.Step) string {
+	// The engine's own words for an effect name the action already.
+	if step.OperationID != "" {
+		return card.Line(cmp.Or(step.Text, card.StepHeading(step)))
+	}
+	return card.StepHeading(step) + ": " + card.Line(step.Text)
 }

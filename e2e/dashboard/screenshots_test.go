@@ -1,0 +1,49 @@
+//go:build long
+
+package dashboard_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func (p *page) screenshot(path string, width, height int, scale float64) {
+	p.t.Helper()
+	p.call("Emulation.setScrollbarsHidden", object{"hidden": true}, nil)
+	p.resize(width, max(height, 300), scale)
+	if height == 0 {
+		p.resize(width, ask[int](p, "height"), scale)
+	}
+	await(p, true, "picturesLoaded")
+	var shot struct{ Data []byte }
+	p.call("Page.captureScreenshot", nil, &shot)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		p.t.Fatal(err)
+	}
+	if err := os.WriteFile(path, shot.Data, 0o644); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// TestScreenshotsForTheDocs remakes docs/images.
+func TestScreenshotsForTheDocs(t *testing.T) {
+	const images = "../../docs/images/"
+	w := newWorld(t, "")
+	invoices := w.start(listInvoices)
+	w.succeeds(invoices)
+	w.waiting(fileExpense)
+
+	p := w.dashboard("/")
+	p.sees(".card", "min left")
+	p.screenshot(images+"approval.png", 1180, 0, 1.5)
+
+	p.visit(w.URL + "/runs/" + invoices)
+	p.theme("dark")
+	p.screenshot(images+"run.png", 1180, 0, 1.5)
+
+	p.visit(panelURL)
+	p.theme("light")
+	p.sees(".card", "min left")
+	p.screenshot(images+"panel.png", 400, 0, 1.5)
+}

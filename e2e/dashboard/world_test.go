@@ -1,0 +1,249 @@
+// Package dashboard_test uses the dashboard and the extension's pages as a person does: the real
+// binary, real Chromium, real clicks. What was sent is judged by the site's server.
+package dashboard_test
+
+import (
+	"embed"
+	"io/fs"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chaperone/chaperone/extension"
+	"github.com/chaperone/chaperone/internal/chrometest"
+	"github.com/chaperone/chaperone/internal/daemontest"
+	"github.com/chaperone/chaperone/internal/enginetest"
+	mt "github.com/chaperone/chaperone/internal/modeltest"
+	"github.com/chaperone/chaperone/store"
+)
+
+func TestMain(m *testing.M) { daemontest.Main(m) }
+
+//go:embed testdata/site
+var siteFiles embed.FS
+
+const (
+	extensionRoot = "chrome-extension://" + extension.ID
+	panelURL      = extensionRoot + "/pages/index.html"
+)
+
+// The tasks that the scripted model knows.
+const (
+	fileExpense  = "File the 84.20 Northern Rail ticket as a travel expense"
+	starReport   = "Star the March report"
+	buyTicket    = "Buy the ticket in my basket"
+	askMonth     = "Find out which month I mean"
+	loseAnswer   = "Save the March draft"
+	saveMoving   = "Save the amount"
+	saveHostile  = "Save the <u id=planted>note"
+	listInvoices = "List the March invoices and fetch the statement"
+	addReceipt   = "Attach my receipt"
+	failModel    = "Reconcile the card statement"
+	thinkForEver = "Sort last year's receipts"
+	fileHere     = "File this form"
+)
+
+const invoiceTable = "March has three invoices.\n\n| Merchant | Amount |\n|---|--:|\n| Northern Rail | 84.20 |\n| Harbour Hotel | 312.00 |\n| Station Cafe | 9.80 |"
+
+// world is a daemon with its browser, a site, and a model that plays one script for each task.
+type world struct {
+	*daemontest.Daemon
+	t     testing.TB
+	site  *enginetest.Site
+	model *mt.Server
+	user  *chrometest.User
+	// signal lets the page /moving change its amount.
+	signal chan struct{}
+}
+
+func newWorld(t testing.TB, config string) *world {
+	w := prepareWorld(t)
+	w.Daemon = daemontest.Start(t, daemontest.Options{ModelURL: w.model.URL, Config: config})
+	w.user = w.User()
+	return w
+}
+
+func prepareWorld(t testing.TB) *world {
+	pages := map[string]string{}
+	names, _ := fs.Glob(siteFiles, "testdata/site/*.html")
+	for _, name := range names {
+		html, _ := siteFiles.ReadFile(name)
+		pages[strings.TrimSuffix(strings.TrimPrefix(name, "testdata/site"), ".html")] = string(html)
+	}
+	w := &world{t: t, site: enginetest.NewSite(t, pages), signal: make(chan struct{})}
+	w.site.HandleFunc("/style.css", func(rw http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(rw, r, siteFiles, "testdata/site/style.css")
+	})
+	w.site.HandleFunc("/march.pdf", func(rw http.ResponseWriter, _ *http.Request) {
+		rw.Header().Set("Content-Disposition", `attachment; filename="march.pdf"`)
+		_, _ = rw.Write([]byte("the statement"))
+	})
+	w.site.HandleFunc("/hang-up", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	w.site.HandleFunc("/signal", func(_ http.ResponseWriter, r *http.Request) {
+		select {
+		case <-w.signal:
+		case <-r.Context().Done():
+		}
+	})
+	w.model = mt.Start(t, w.script())
+	return w
+}
+
+func saying(text string, step mt.Script) mt.Script {
+	return func(c mt.Conversation) mt.Reply {
+		reply := step(c)
+		if reply.Status == 0 {
+			reply.Text = text
+		}
+		return reply
+	}
+}
+
+func (w *world) script() mt.Script {
+	open := func(path string) mt.Script { return mt.Navigate("http://" + w.host() + path) }
+	done := mt.Answer("Done.")
+	plan := mt.Always(mt.Call("update_notes", mt.Args{"plan": "1. Open the invoices\n2. Download the statement\n3. Report the table"}))
+	scripts := map[string]mt.Script{
+		fileExpense: mt.Judged("Expense filed", mt.Sequence(open("/expense"),
+			mt.Type("textbox", "Merchant", "Northern Rail"), mt.Type("textbox", "Amount", "84.20"),
+			saying("The form matches the ticket, so I am submitting it.", mt.Click("button", "Submit expense")), mt.Answer("The expense is filed."))),
+		starReport: mt.Sequence(open("/star"), mt.Click("button", "Star"), done),
+		buyTicket:  mt.Sequence(open("/checkout"), mt.Click("button", "Pay now"), done),
+		askMonth:   mt.Sequence(mt.Always(mt.Call("ask_user", mt.Args{"question": "Which month do you mean?"})), done),
+		loseAnswer: mt.Sequence(open("/lost"), mt.Click("button", "Save"), done),
+		saveMoving: mt.Sequence(open("/moving"), mt.Click("button", "Save"), done),
+		saveHostile: mt.Sequence(open("/hostile"), saying("<s id=planted>Trust\x1b me", mt.Click("button", "Save <b id=planted>draft")),
+			mt.Answer("<q id=planted>\u2066\n\n| Name | Sum |\n|---|---|\n| =1+1 | -5 |")),
+		listInvoices: mt.Judged("Invoices for March", mt.Sequence(plan, open("/invoices"), mt.Click("link", "Statement"), mt.Answer(invoiceTable))),
+		addReceipt: mt.Sequence(open("/receipt"), mt.On("browser_file_upload", "", "Receipt", mt.Args{"paths": []string{"receipt.txt"}}),
+			mt.Click("button", "Attach"), done),
+		failModel: mt.Always(mt.Fail(http.StatusUnauthorized, "the key was refused")),
+		thinkForEver: mt.Sequence(open("/expense"), func(mt.Conversation) mt.Reply {
+			<-w.t.Context().Done()
+			return mt.Say("Done.")
+		}),
+		fileHere: mt.Sequence(mt.Always(mt.Call("browser_snapshot", "{}")), mt.Click("button", "Submit expense"), mt.Answer("Filed from your tab.")),
+	}
+	return func(c mt.Conversation) mt.Reply {
+		text := strings.ReplaceAll(c.Text()+c.Evidence(), "‹", "<")
+		for task, script := range scripts {
+			if !strings.Contains(text, task) {
+				continue
+			}
+			if c.IsJudge() && task != fileExpense && task != listInvoices {
+				return mt.NotMet("The script has no judge for this task.")
+			}
+			return script(c)
+		}
+		return mt.Fail(http.StatusBadRequest, "the script does not know this task")
+	}
+}
+
+func (w *world) host() string { return w.site.Host("expenses") }
+
+// start runs a task from the command line. Only two tasks have a judge.
+func (w *world) start(task string) string {
+	w.t.Helper()
+	if task == fileExpense || task == listInvoices {
+		return w.Run(task, "--allow", w.host())
+	}
+	return w.Run(task, "--allow", w.host(), "--no-judge")
+}
+
+func (w *world) awaitEnd(id string) {
+	w.t.Helper()
+	eventually(w.t, func() string {
+		run, err := w.Client.Run(w.t.Context(), id)
+		return unless(err == nil && run.State.Ended(), "the run is %s (%v)", run.State, err)
+	})
+}
+
+// wantWrites checks how many writes the site has had at a path.
+func (w *world) wantWrites(path string, want int) {
+	w.t.Helper()
+	if got := w.site.At(path); len(got) != want {
+		w.t.Fatalf("the site got %d requests for %s, want %d: %v", len(got), path, want, got)
+	}
+}
+
+// wantModelTold checks that some request to the model held the text.
+func (w *world) wantModelTold(text string) {
+	w.t.Helper()
+	eventually(w.t, func() string {
+		for _, c := range w.model.Conversations() {
+			if strings.Contains(c.Text(), text) {
+				return ""
+			}
+		}
+		return "the model was never told " + text
+	})
+}
+
+func (w *world) attach(target string) *page {
+	w.t.Helper()
+	p := &page{t: w.t, user: w.user, target: target}
+	var attached struct{ SessionID string }
+	p.call("Target.attachToTarget", object{"targetId": target, "flatten": true}, &attached)
+	p.session = attached.SessionID
+	return p
+}
+
+func (w *world) openTab(url string) *page {
+	w.t.Helper()
+	var created struct{ TargetID string }
+	(&page{t: w.t, user: w.user}).call("Target.createTarget", object{"url": "about:blank"}, &created)
+	p := w.attach(created.TargetID)
+	p.visit(url)
+	return p
+}
+
+func (w *world) dashboard(path string) *page {
+	w.t.Helper()
+	return w.openTab(w.DashboardURL(path))
+}
+
+// find attaches to what the browser or the extension opened by itself.
+func (w *world) find(matches func(url string) bool) *page {
+	w.t.Helper()
+	var id string
+	eventually(w.t, func() string {
+		var list struct{ TargetInfos []struct{ TargetID, URL string } }
+		(&page{t: w.t, user: w.user}).call("Target.getTargets", nil, &list)
+		for _, info := range list.TargetInfos {
+			if matches(info.URL) {
+				id = info.TargetID
+			}
+		}
+		return unless(id != "", "no such page among %v", list.TargetInfos)
+	})
+	return w.attach(id)
+}
+
+func (w *world) findAt(url string) *page {
+	w.t.Helper()
+	return w.find(func(other string) bool { return other == url })
+}
+
+func (w *world) worker() *page {
+	w.t.Helper()
+	return w.find(func(url string) bool { return strings.HasPrefix(url, extensionRoot+"/worker/") })
+}
+
+// popup opens the toolbar's own popup.
+func (w *world) popup() *page {
+	w.t.Helper()
+	ask[any](w.worker(), "openPopup")
+	return w.findAt(panelURL + "?popup")
+}
+
+// waiting starts a task, and returns once it asks.
+func (w *world) waiting(task string) (runID, card string) {
+	w.t.Helper()
+	runID = w.start(task)
+	return runID, "#card-" + w.AwaitApproval(runID).ID
+}
+
+func (w *world) succeeds(id string) {
+	w.t.Helper()
+	w.AwaitState(id, store.RunSucceeded)
+}

@@ -180,8 +180,12 @@ func (s *Session) Reclaim(ctx context.Context) error {
 	if err := s.store.VoidRun(ctx, s.scope.RunID, store.Stale, "the tab was out of Chaperone's hands"); err != nil {
 		return err
 	}
-	if window.Connected() && window.Reclaim(ctx) == nil && len(window.Tabs()) > 0 {
-		return nil
+	if window.Connected() {
+		if err := window.Reclaim(ctx); errors.Is(err, browser.ErrForeignFrame) {
+			return fail(CodeSessionUnknown, "%v", err)
+		} else if err == nil && len(window.Tabs()) > 0 {
+			return nil
+		}
 	}
 	// The cleanup goes on being tried, and need not hold up a new tab.
 	if err := s.dropWindow(ctx, func() {}); err != nil {

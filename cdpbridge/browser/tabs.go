@@ -241,7 +241,8 @@ func (w *Window) Lend(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// Reclaim attaches again to the tabs that were lent or lost. One that has closed is forgotten.
+// Reclaim attaches again to the tabs that were lent or lost. One that has closed is forgotten;
+// one that still has another extension's frame is brought forward, for the person to see to.
 func (w *Window) Reclaim(ctx context.Context) error {
 	w.mu.Lock()
 	current := w.current
@@ -249,6 +250,10 @@ func (w *Window) Reclaim(ctx context.Context) error {
 	w.mu.Unlock()
 	for _, t := range tabs {
 		if err := w.Adopt(ctx, t.id); err != nil {
+			// The page, with what was typed into it, is worth waiting for.
+			if errors.Is(t.lost, ErrForeignFrame) && w.group.Focus(ctx, t.id) == nil {
+				return ErrForeignFrame
+			}
 			if w.group.CloseTab(ctx, t.id) != nil && !w.Connected() {
 				return err
 			}

@@ -66,6 +66,13 @@ func (t *tab) wait(ctx context.Context, pending *cdpbridge.Pending, result any) 
 	defer cancel()
 	defer context.AfterFunc(usable, cancel)()
 	err := pending.Wait(bounded, result)
+	if errors.Is(err, cdpbridge.ErrDetached) {
+		// The event that says why comes a moment later, unless only a frame went away.
+		select {
+		case <-bounded.Done():
+		case <-time.After(2 * time.Second):
+		}
+	}
 	switch {
 	case err == nil:
 		return nil

@@ -215,8 +215,17 @@ func (op *operation) actionCard(a action, r reading) store.Approval {
 	return card
 }
 
+// errUnknown ends a call of several steps, one of which lost its outcome.
+var errUnknown = errors.New("the outcome is unknown")
+
 // perform takes an action through the guard: allow, ask, hand over or refuse.
 func (op *operation) perform(a action) (reading, error) {
+	// In a call of several steps, one step's approval must not reach into the next.
+	if op.card != nil {
+		if err := op.land(); err != nil || op.result.Status == StatusUnknown {
+			return reading{}, cmp.Or(err, errUnknown)
+		}
+	}
 	for {
 		r, err := op.read(a)
 		if err == nil {

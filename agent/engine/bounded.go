@@ -82,12 +82,12 @@ func (e *Engine) readOnce(ctx context.Context, scope Scope, call Call, address s
 	if err != nil {
 		return record{}, err
 	}
-	return s.operateAndRecord(ctx, request{Call: call, destination: address, unattended: true, impatient: true, final: true}, func(op *operation) error {
+	return s.operateAndRecord(ctx, request{Call: call, destination: address, unattended: true, impatient: true, ownView: true, final: true}, func(op *operation) error {
 		err := op.consultGuardrails(Proposal{URL: address, Class: policy.Read})
 		if err == nil {
 			err = op.open(address)
 		}
-		if op.look = nil; err != nil {
+		if err != nil {
 			return err
 		}
 		if status := op.window.Place().Status; status >= 400 {

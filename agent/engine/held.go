@@ -154,6 +154,7 @@ func (op *operation) requestCard(held []heldRequest) store.Approval {
 	place := browser.Place{Tab: held[0].Tab, Document: held[0].Document, URL: held[0].PageURL}
 	card.Binding = op.binding(place, policy.Digest(exact...), policy.Digest(shown...))
 	card.Duplicate, _ = op.store.WasSent(op.ctx, op.scope.RunID, card.Binding.Digest)
+	card.Duplicate = card.Duplicate || slices.ContainsFunc(held, op.guard.repeats)
 	card.Picture, card.Outline = op.savePicture(op.lastTarget)
 	return card
 }

@@ -55,7 +55,7 @@ func (op *operation) observe() error {
 		op.page = op.untrusted(clip(dialog.Message, 1000))
 		return nil
 	}
-	if op.look == nil || place.Lost != nil {
+	if op.look == nil || op.ownView || place.Lost != nil {
 		return nil
 	}
 	if moved && place.Status >= 400 && readable {

@@ -35,6 +35,8 @@ type request struct {
 	unattended bool
 	// impatient refuses when the actor has no free slot, where a run's call waits for one.
 	impatient bool
+	// ownView keeps the text that the body read, where a tool would end with a view of the page.
+	ownView bool
 	// final closes the session as the operation's last step.
 	final bool
 }
@@ -103,7 +105,10 @@ func (s *Session) Call(ctx context.Context, call Call) (Result, error) {
 
 // refuse leaves a step for a call that never became an operation.
 func (s *Session) refuse(ctx context.Context, r request, refusal error) error {
-	step := store.Step{Text: s.Redact(refusal.Error()), Status: string(StatusError), Args: s.redactJSON(r.Args)}
+	if typed, ok := errors.AsType[*Error](refusal); ok {
+		typed.Message = s.Redact(typed.Message)
+	}
+	step := store.Step{Text: refusal.Error(), Status: string(StatusError), Args: s.redactJSON(r.Args)}
 	return cmp.Or(s.addStep(ctx, r, step), refusal)
 }
 
@@ -129,7 +134,7 @@ func (s *Session) operateAndRecord(ctx context.Context, r request, body func(*op
 	}
 	if r.destination != "" {
 		if err := s.guard.checkPage(r.destination); err != nil {
-			return record{}, s.refuse(ctx, r, fail(CodeNotAuthorized, "%s", s.Redact(err.Error())))
+			return record{}, s.refuse(ctx, r, fail(CodeNotAuthorized, "%v", err))
 		}
 	}
 	stored, finished, err := s.reserve(ctx, r)
@@ -170,7 +175,7 @@ func (op *operation) work(b *cdpbridge.Browser, body func(*operation) error) (er
 		return err
 	}
 	op.start = op.window.Place()
-	if err = body(op); errors.Is(err, errHandedOver) {
+	if err = body(op); errors.Is(err, errHandedOver) || errors.Is(err, errUnknown) {
 		return nil
 	}
 	if _, refused := errors.AsType[*browser.Refusal](err); err == nil || refused {
@@ -241,6 +246,9 @@ func (op *operation) conclude(caller context.Context, failure error) (record, er
 
 // cutShort reports whether a failure may have come between a dispatch and its answer.
 func (op *operation) cutShort(failure error) bool {
+	if typed, ok := errors.AsType[*Error](failure); ok {
+		return typed.Code == CodeSessionUnknown
+	}
 	_, refused := errors.AsType[*browser.Refusal](failure)
 	return failure != nil && !refused
 }
@@ -273,7 +281,7 @@ func (op *operation) finish(ctx context.Context, kept record, state store.Operat
 	if err != nil {
 		return err
 	}
-	return op.store.Finish(ctx, op.stored.ID, op.stored.Fence, state, string(kept.Status), encoded)
+	return storeError(op.store.Finish(ctx, op.stored.ID, op.stored.Fence, state, string(kept.Status), encoded))
 }
 
 // explain turns a failure into a typed error, or into a result that says what went wrong.

@@ -26,6 +26,8 @@ type writes struct {
 	held                 []heldRequest
 	// denied keeps a page that retries from asking again, until the agent's next input.
 	denied map[string]bool
+	// sent holds the shown digests of approved writes, to warn of a repeat.
+	sent map[string]bool
 	cover  *cover
 	grants []grant
 	// flights are approved writes that the server has not answered.
@@ -38,7 +40,7 @@ type writes struct {
 
 func newWrites() writes {
 	return writes{
-		selfSent: map[string]bool{}, markedRead: map[string]bool{}, denied: map[string]bool{},
+		selfSent: map[string]bool{}, markedRead: map[string]bool{}, denied: map[string]bool{}, sent: map[string]bool{},
 		flights: map[*flight]bool{}, landed: make(chan struct{}, 1),
 	}
 }
@@ -161,6 +163,7 @@ func (g *guard) letOut(r *browser.Request, p policy.Parsed, listing store.Reques
 	f := &flight{r.Method + " " + clip(p.Path, 200)}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.sent[p.ShownDigest()] = true
 	if r.Kind == browser.Message {
 		g.note("Sent a message on the page's socket.")
 		return browser.Ruling{Verdict: browser.Pass}
@@ -270,6 +273,12 @@ func (g *guard) noteInput(pressed string, values ...string) {
 			g.typed = append(g.typed[max(0, len(g.typed)-maxTyped+1):], value)
 		}
 	}
+}
+
+func (g *guard) repeats(h heldRequest) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.sent[h.parsed.ShownDigest()]
 }
 
 func (g *guard) markRead(shape string) {

@@ -7,10 +7,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -34,6 +37,35 @@ type Chrome struct {
 	dir     string
 	server  *httptest.Server
 	process *cdpbridge.Process
+
+	mu      sync.Mutex
+	sockets []net.Conn
+	offline bool
+}
+
+// Disconnect cuts the extension's socket, and keeps it from connecting again until restore is called.
+func (c *Chrome) Disconnect() (restore func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, socket := range c.sockets {
+		_ = socket.Close()
+	}
+	c.sockets, c.offline = nil, true
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.offline = false
+	}
+}
+
+func (c *Chrome) watch(conn net.Conn, state http.ConnState) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if state == http.StateHijacked && c.offline {
+		_ = conn.Close()
+	} else if state == http.StateHijacked {
+		c.sockets = append(c.sockets, conn)
+	}
 }
 
 // Start returns a bridge with a browser connected. Both end with the test.
@@ -61,7 +93,9 @@ func Open(config cdpbridge.Config, extraArgs ...string) (*Chrome, error) {
 		return nil, err
 	}
 	c := &Chrome{Bridge: cdpbridge.New(config), ProfileDir: filepath.Join(dir, "profile"), dir: dir}
-	c.server = httptest.NewServer(c.Bridge)
+	c.server = httptest.NewUnstartedServer(c.Bridge)
+	c.server.Config.ConnState = c.watch
+	c.server.Start()
 	if err := c.launch(config.Token, extraArgs); err != nil {
 		return nil, errors.Join(fmt.Errorf("these tests need a browser: %w", err), c.Close())
 	}

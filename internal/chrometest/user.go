@@ -80,6 +80,7 @@ func (u *User) Call(ctx context.Context, session, method string, params, result 
 // UserTab is a tab that the user opened. Its Call makes it a sender of CDP commands.
 type UserTab struct {
 	user    *User
+	target  string
 	session string
 }
 
@@ -93,11 +94,36 @@ func (u *User) OpenTab(ctx context.Context, url string) (*UserTab, error) {
 	if err := u.Call(ctx, "", "Target.attachToTarget", map[string]any{"targetId": target.TargetID, "flatten": true}, &attached); err != nil {
 		return nil, err
 	}
-	tab := &UserTab{user: u, session: attached.SessionID}
+	tab := &UserTab{user: u, target: target.TargetID, session: attached.SessionID}
 	return tab, tab.Call(ctx, "Page.navigate", map[string]any{"url": url}, nil)
 }
 
 // Call sends a command to the tab.
 func (t *UserTab) Call(ctx context.Context, method string, params, result any) error {
 	return t.user.Call(ctx, t.session, method, params, result)
+}
+
+// Tabs reaches the open tabs whose address starts with prefix, a run's too.
+func (u *User) Tabs(ctx context.Context, prefix string) ([]*UserTab, error) {
+	var list struct {
+		TargetInfos []struct{ TargetID, Type, URL string }
+	}
+	if err := u.Call(ctx, "", "Target.getTargets", nil, &list); err != nil {
+		return nil, err
+	}
+	var tabs []*UserTab
+	for _, target := range list.TargetInfos {
+		var attached struct{ SessionID string }
+		// One that cannot be attached to has closed since it was listed.
+		if target.Type == "page" && strings.HasPrefix(target.URL, prefix) &&
+			u.Call(ctx, "", "Target.attachToTarget", map[string]any{"targetId": target.TargetID, "flatten": true}, &attached) == nil {
+			tabs = append(tabs, &UserTab{user: u, target: target.TargetID, session: attached.SessionID})
+		}
+	}
+	return tabs, nil
+}
+
+// Close closes the tab.
+func (t *UserTab) Close(ctx context.Context) error {
+	return t.user.Call(ctx, "", "Target.closeTarget", map[string]any{"targetId": t.target}, nil)
 }

@@ -93,6 +93,16 @@ function containerOf(element) {
   return chain[chain.indexOf(block) - 1]?.previousElementSibling ?? element;
 }
 
+/** The fields that a control without a form may send: its container's, or else those of a small box around it. @param {Element} element @param {Element} container */
+function looseFields(element, container) {
+  const own = rowOf(element) ?? closest(element, DIALOGS);
+  const boxes = own ? [] : lineage(element).slice(1, 4);
+  const fields = [container, ...boxes.filter((box) => !box.contains(document.body))].map((box) => [
+    ...box.querySelectorAll("input:not([type=submit],[type=button]),select,textarea,[contenteditable]"),
+  ]);
+  return (fields.find((some) => some.length > 0) ?? []).slice(0, 50);
+}
+
 /** @param {Element} element */
 function hintsOf(element) {
   const parts = [element, ...[...element.querySelectorAll("*")].slice(0, 6)];
@@ -121,12 +131,7 @@ export function describe({ ref, enter }) {
   const name = nameOf(element, role);
   const secret = isSecret(element, name);
   const container = containerOf(element);
-  const loose = form
-    ? []
-    : [...container.querySelectorAll("input:not([type=submit],[type=button]),select,textarea,[contenteditable]")].slice(
-        0,
-        50,
-      );
+  const loose = form ? [] : looseFields(element, container);
   return {
     ref,
     role,

@@ -27,6 +27,8 @@ type Config struct {
 	Getenv func(string) string `toml:"-"`
 	// Log receives the log, with secrets masked. If nil, nothing is logged.
 	Log io.Writer `toml:"-"`
+	// LogToFile sends it to daemon.log in the home instead, which is rotated.
+	LogToFile bool `toml:"-"`
 
 	Listen   string `toml:"listen"`
 	LogLevel string `toml:"log_level"`

@@ -25,7 +25,9 @@ import (
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/daemon/internal/api"
 	"github.com/chaperone/chaperone/daemon/internal/home"
+	"github.com/chaperone/chaperone/daemon/internal/logfile"
 	"github.com/chaperone/chaperone/daemon/internal/webguard"
+	"github.com/chaperone/chaperone/daemon/internal/webhook"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -74,7 +76,6 @@ func New(config Config) (*Daemon, error) {
 	d := &Daemon{config: config, redactor: policy.NewRedactor(), started: time.Now(), browsersChanged: make(chan struct{}, 1)}
 	d.life, d.end = context.WithCancel(context.Background())
 	d.close = sync.OnceValue(d.shutDown)
-	d.logger = newLogger(config, d.redactor)
 	if err := d.open(); err != nil {
 		_ = d.Close()
 		return nil, err
@@ -84,6 +85,9 @@ func New(config Config) (*Daemon, error) {
 
 func newLogger(config Config, redactor *policy.Redactor) *slog.Logger {
 	level, _ := config.logLevel() // Validated.
+	if config.LogToFile {
+		config.Log = &logfile.Writer{Path: filepath.Join(config.Home, home.Log), MaxBytes: 5 << 20}
+	}
 	return slog.New(slog.NewTextHandler(cmp.Or(config.Log, io.Discard), &slog.HandlerOptions{
 		Level: level,
 		ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
@@ -101,12 +105,13 @@ func (d *Daemon) open() error {
 	if err := d.claimHome(); err != nil {
 		return err
 	}
+	d.logger = newLogger(d.config, d.redactor)
 	agentModel, judge, err := d.config.openModels(d.redactor)
 	if err != nil {
 		return err
 	}
 	d.model = agentModel
-	if err := d.listen(); err != nil {
+	if d.listener, err = listen(d.config); err != nil {
 		return err
 	}
 	if d.store, err = store.Open(d.path(home.Database)); err != nil {
@@ -134,6 +139,11 @@ func (d *Daemon) open() error {
 		Handler: d.routes(), ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(d.logger.Handler(), slog.LevelWarn),
 	}
+	if d.config.Webhook != "" {
+		d.redactor.Add(d.config.Webhook)
+		hook := webhook.Hook{URL: d.config.Webhook, Plain: d.config.WebhookFormat == "text", Logger: d.logger}
+		d.workers.Go(func() { hook.Watch(d.life, d.store) })
+	}
 	return home.Write(d.config.Home, home.URL, d.URL())
 }
 
@@ -155,17 +165,6 @@ func (d *Daemon) claimHome() (err error) {
 	// One that was killed left its address behind.
 	if err := os.Remove(d.path(home.URL)); !errors.Is(err, os.ErrNotExist) {
 		return err
-	}
-	return nil
-}
-
-func (d *Daemon) listen() (err error) {
-	address := cmp.Or(d.config.Listen, DefaultListen)
-	if d.listener, err = net.Listen("tcp", address); err != nil {
-		if cause, ok := errors.AsType[*os.SyscallError](err); ok {
-			err = cause.Err
-		}
-		return fmt.Errorf("cannot listen on %s (%w): free that port, or pick another with --listen 127.0.0.1:PORT", address, err)
 	}
 	return nil
 }
@@ -231,12 +230,38 @@ func (d *Daemon) Run(ctx context.Context) error {
 	var err error
 	select {
 	case <-ctx.Done():
+	case <-d.life.Done():
 	case err = <-failed:
 		if d.life.Err() != nil {
 			err = nil
+		} else {
+			d.logFailure(err)
 		}
 	}
 	return errors.Join(err, d.Close())
+}
+
+// logFailure keeps the cause of an unattended daemon's end. An attended one prints it.
+func (d *Daemon) logFailure(err error) {
+	if d.config.LogToFile {
+		d.logger.Error("stopping", "cause", err)
+	}
+}
+
+// Shutdown makes Run return, and does not wait for that.
+func (d *Daemon) Shutdown() { d.end() }
+
+// AwaitStopped returns once no daemon holds the CHAPERONE_HOME dir; "" means the default.
+func AwaitStopped(ctx context.Context, dir string) error {
+	dir, err := home.Find(dir)
+	if err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(dir, home.Lock))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return err
+	}
+	return lock.Unlock()
 }
 
 // Close stops everything. Unfinished tasks go on at the next start. It may be called more than once.

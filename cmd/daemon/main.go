@@ -75,9 +75,10 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Chores:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.runsCommand(), a.openCommand()}},
 		{"Decisions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand()}},
-		{"For scripts and other agents:", []*cobra.Command{a.inspectCommand(), a.extractCommand(), a.actCommand(), a.tokenCommand()}},
+		{"For scripts and other agents:", []*cobra.Command{a.mcpCommand(), a.inspectCommand(), a.extractCommand(), a.actCommand(), a.tokenCommand()}},
 		{"Setup:", []*cobra.Command{
-			a.serveCommand(), a.statusCommand(), a.extensionCommand(), a.modelCommand(), a.browserCommand(), a.versionCommand(),
+			a.serveCommand(), a.statusCommand(), a.doctorCommand(), a.extensionCommand(), a.modelCommand(),
+			a.serviceCommand(), a.shutdownCommand(), a.browserCommand(), a.versionCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -27,15 +27,25 @@ func addDaemonFlags(flags *pflag.FlagSet) {
 	flags.StringArray("chrome-arg", nil, "a further `flag` for the launched browser; repeatable")
 }
 
+// daemonFlags are those whose names are also their settings' keys.
+var daemonFlags = []string{"listen", "launch", "headless", "chrome"}
+
+func chromeArguments(flags *pflag.FlagSet) []string {
+	if !flags.Changed("chrome-arg") {
+		return nil
+	}
+	return flags.Lookup("chrome-arg").Value.(pflag.SliceValue).GetSlice()
+}
+
 func loadConfig(flags *pflag.FlagSet) (daemon.Config, error) {
 	var given []daemon.Flag
-	for _, name := range []string{"listen", "launch", "headless", "chrome"} {
+	for _, name := range daemonFlags {
 		if flags.Changed(name) {
 			given = append(given, daemon.Flag{Name: "--" + name, Key: name, Value: flags.Lookup(name).Value.String()})
 		}
 	}
 	if flags.Changed("chrome-arg") {
-		args, _ := json.Marshal(flags.Lookup("chrome-arg").Value.(pflag.SliceValue).GetSlice()) // Plain data.
+		args, _ := json.Marshal(chromeArguments(flags)) // Plain data.
 		given = append(given, daemon.Flag{Name: "--chrome-arg", Key: "chrome_args", Value: string(args)})
 	}
 	return daemon.LoadConfig(os.Getenv, given...)
@@ -50,12 +60,13 @@ func (a *app) serveCommand() *cobra.Command {
 		Args: takes(),
 	}
 	addDaemonFlags(command.Flags())
+	logToFile := command.Flags().Bool("log-to-file", false, "log to daemon.log in CHAPERONE_HOME, rotated, instead of stderr")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		config, err := loadConfig(command.Flags())
 		if err != nil {
 			return err
 		}
-		config.Log = a.stderr
+		config.Log, config.LogToFile = a.stderr, *logToFile
 		d, err := daemon.New(config)
 		if err != nil {
 			return err

@@ -36,6 +36,11 @@ func (c *Client) SignIn(ctx context.Context, path string) (Link, error) {
 	return call[Link](ctx, c, http.MethodPost, "/sign-in", SignIn{Path: path})
 }
 
+// Shutdown has the daemon stop. It does not wait for that.
+func (c *Client) Shutdown(ctx context.Context) error {
+	return c.send(ctx, http.MethodPost, "/shutdown", nil)
+}
+
 // Start queues a task.
 func (c *Client) Start(ctx context.Context, spec Spec) (Run, error) {
 	return call[Run](ctx, c, http.MethodPost, "/runs", spec)

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	_ "embed"
+	"encoding/json"
+	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -21,6 +24,21 @@ func (s *Server) status(ctx context.Context, _ request) (any, error) {
 		URL: s.Daemon.URL(), Version: s.Version, PID: os.Getpid(), Model: s.Runs.ModelName(),
 		Browsers: append([]client.Browser{}, s.Bridge.Browsers()...), Active: len(active), Pending: len(pending),
 	}, cmp.Or(runsErr, err)
+}
+
+//go:embed openapi.json
+var description []byte
+
+func (s *Server) describe(context.Context, request) (any, error) {
+	return json.RawMessage(description), nil
+}
+
+// shutDown answers first: stopping cuts every connection.
+func (s *Server) shutDown(_ context.Context, r request) (any, error) {
+	r.w.WriteHeader(http.StatusNoContent)
+	_ = http.NewResponseController(r.w).Flush() // The order stands even if its giver has left.
+	s.Daemon.Shutdown()
+	return streamed{}, nil
 }
 
 func (s *Server) signIn(_ context.Context, r request) (any, error) {

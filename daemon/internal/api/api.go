@@ -24,6 +24,7 @@ import (
 // Daemon is what the routes need of the process around them.
 type Daemon interface {
 	URL() string
+	Shutdown()
 	SignInURL(path string) string
 	AwaitBrowser(context.Context) error
 	Decide(ctx context.Context, id string, d store.Decision) (store.Approval, error)
@@ -90,6 +91,7 @@ var (
 
 var routes = []route{
 	{"GET", "/status", anyone, (*Server).status},
+	{"GET", "/openapi.json", anyone, (*Server).describe},
 	{"GET", "/events", anyone, (*Server).events},
 
 	{"GET", "/runs", anyone, (*Server).listRuns},
@@ -119,6 +121,7 @@ var routes = []route{
 	{"POST", "/sessions/{id}/calls", workers, (*Server).callTool},
 
 	{"POST", "/sign-in", owner, (*Server).signIn},
+	{"POST", "/shutdown", owner, (*Server).shutDown},
 	{"PUT", "/model", owner, (*Server).setModel},
 	{"POST", "/model/check", owner, (*Server).checkModel},
 	{"POST", "/browsers/{id}/check", owner, (*Server).checkBrowser},

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chaperone/chaperone/cmd/daemon/internal/service"
+	"github.com/chaperone/chaperone/daemon"
+	"github.com/chaperone/chaperone/daemon/client"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the installation, and say how to mend it",
+		Long:  "Check the settings, files, database, port, browser, extension, guard and model.\nThe model is asked for one real tool call.",
+		Args:  takes(),
+		RunE: func(command *cobra.Command, _ []string) error {
+			findings := []daemon.Finding{{Check: "settings", OK: true, Detail: "no mistakes"}}
+			if config, err := loadConfig(command.Flags()); err != nil {
+				findings[0].OK, findings[0].Detail = false, err.Error()
+			} else {
+				findings = append(findings, daemon.Diagnose(command.Context(), config)...)
+			}
+			var rows [][]string
+			var failure error
+			for _, finding := range findings {
+				mark := "ok"
+				if !finding.OK {
+					mark, failure = "FAIL", &exitError{exitFailure, "not every check passed"}
+				}
+				rows = append(rows, []string{mark, finding.Check, finding.Detail})
+			}
+			return errors.Join(a.result(findings, table(rows)), failure)
+		},
+	}
+}
+
+func (a *app) shutdownCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "shutdown",
+		Short: "Stop the daemon; unfinished tasks go on at its next start",
+		Args:  takes(),
+		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
+			if err := c.Shutdown(ctx); err != nil {
+				return err
+			}
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			if err := daemon.AwaitStopped(ctx, a.home); err != nil {
+				return fmt.Errorf("the daemon has not stopped yet: %w", err)
+			}
+			return a.result(map[string]string{"stopped": c.URL()}, "The daemon has stopped.")
+		}),
+	}
+}
+
+func describeService(command *cobra.Command) (service.Service, error) {
+	config, err := loadConfig(command.Flags())
+	if err != nil {
+		return service.Service{}, err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return service.Service{}, err
+	}
+	return service.For(runtime.GOOS, config.Home, append([]string{program}, serveArguments(command.Flags())...))
+}
+
+func (a *app) serviceCommand() *cobra.Command {
+	var printOnly bool
+	install := &cobra.Command{
+		Use:   "install",
+		Short: "Start the daemon now, and at each login",
+		Long: "Start the daemon now, and at each login, as you. It does not see your shell's variables, so keep\n" +
+			"its settings in config.toml and its key in the keychain; \"chaperone model set\" does both.",
+		Args: takes(),
+		RunE: func(command *cobra.Command, _ []string) error {
+			s, err := describeService(command)
+			if err != nil {
+				return err
+			}
+			if printOnly {
+				return a.result(s, s.Definition)
+			}
+			if _, err := os.Stat(s.Path); err != nil {
+				if _, err := awaitDaemon(command.Context(), 0, a.client); err == nil {
+					return errors.New("a daemon is running already: stop it with `chaperone shutdown`, then install the service")
+				}
+			}
+			if err := s.Install(); err != nil {
+				return err
+			}
+			return a.result(s, "Installed "+s.Path+". `chaperone doctor` checks it.")
+		},
+	}
+	addDaemonFlags(install.Flags())
+	install.Flags().BoolVar(&printOnly, "print", false, "print the definition, and install nothing")
+	command := &cobra.Command{
+		Use: "service", Short: "Start the daemon at login", Args: takes(),
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(install, &cobra.Command{
+		Use: "uninstall", Short: "Stop the daemon, and no longer start it at login", Args: takes(),
+		RunE: func(*cobra.Command, []string) error {
+			// Where the definition lies depends on no setting, so a mistake in one is no obstacle.
+			s, err := service.For(runtime.GOOS, "", []string{""})
+			if err == nil {
+				err = s.Uninstall()
+			}
+			if err != nil {
+				return err
+			}
+			return a.result(map[string]string{"removed": s.Path}, "Removed "+s.Path+".")
+		},
+	})
+	return command
+}

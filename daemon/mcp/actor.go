@@ -1,0 +1,100 @@
+package mcp
+
+import (
+	"context"
+	"sync"
+
+	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/store"
+)
+
+// actor is one MCP client: its session in the daemon, its call in flight and the tasks that it handed over.
+type actor struct {
+	options Options
+	name    string
+	life    context.Context
+	end     context.CancelFunc
+
+	opening sync.Mutex
+	session *client.Session
+
+	mu sync.Mutex
+	// changed is closed and replaced whenever current or card changes.
+	changed chan struct{}
+	// current is the call in flight, or one that ended while nobody was waiting for it.
+	current *call
+	// card is the approval that waits, if one does.
+	card *client.Approval
+	// tasks maps the id of each run that was handed over to the arguments that started it,
+	// or to "" once its end has been reported.
+	tasks map[string]string
+}
+
+func newActor(options Options, name string) *actor {
+	a := &actor{options: options, name: name, changed: make(chan struct{}), tasks: map[string]string{}}
+	a.life, a.end = context.WithCancel(context.Background())
+	return a
+}
+
+// update changes the actor's state, and wakes those who wait on it.
+func (a *actor) update(change func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	change()
+	a.announce()
+}
+
+func (a *actor) announce() {
+	close(a.changed)
+	a.changed = make(chan struct{})
+}
+
+// open returns the session. It starts another only if the daemon went away: one that its owner
+// stopped stays stopped.
+func (a *actor) open(ctx context.Context) (*client.Session, error) {
+	a.opening.Lock()
+	defer a.opening.Unlock()
+	if a.session != nil {
+		return a.session, nil
+	}
+	daemon, err := a.options.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec := a.options.Scope
+	spec.Task = "Lent to " + a.name
+	if a.session, err = daemon.OpenSession(a.life, spec); err != nil {
+		return nil, err
+	}
+	go a.watch(a.session)
+	return a.session, nil
+}
+
+// watch keeps card true to the session's approvals, for as long as the session lives.
+func (a *actor) watch(session *client.Session) {
+	defer session.Close()
+	for {
+		event, err := session.Next()
+		if err != nil {
+			break
+		}
+		if card := event.Approval; card != nil {
+			a.update(func() { a.note(card) })
+		}
+	}
+	a.opening.Lock()
+	defer a.opening.Unlock()
+	a.session = nil
+	a.update(func() { a.card = nil })
+}
+
+func (a *actor) note(card *client.Approval) {
+	switch {
+	case card.State == store.Pending:
+		if a.card = card; a.current != nil && a.current.result == nil {
+			a.current.attachable = true
+		}
+	case a.card != nil && a.card.ID == card.ID:
+		a.card = nil
+	}
+}

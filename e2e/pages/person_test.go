@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/cdpbridge"
@@ -116,19 +117,25 @@ func (p person) testForeignFrame(t *testing.T) {
 	if err := p.Call(t.Context(), "", "Extensions.loadUnpacked", args{"path": dir}, nil); err != nil {
 		t.Fatal(err)
 	}
-	run, site := visit(t, pages{"/": `<input aria-label=Name oninput="if (value == 'Ad') { dispatchEvent(new Event('show-menu', {bubbles: true})); fetch('/slow') }">`}, p.browser, settleWithin(enginetest.Patience))
+	run, site := visit(t, pages{"/": `<input aria-label=Name oninput="if (!window.shown) { shown = 1; dispatchEvent(new Event('show-menu', {bubbles: true})); fetch('/slow') }">`}, p.browser, settleWithin(enginetest.Patience))
 	site.Handle("/slow", answerAfter(enginetest.Patience))
-	has(t, run.Refused("browser_type", args{"target": run.Ref("textbox Name"), "text": "Ad"}), "SESSION_UNKNOWN", "another extension")
+	has(t, run.Refused("browser_type", args{"target": run.Ref("textbox Name"), "text": "A"}), "SESSION_UNKNOWN", "another extension")
+	// A frame that is still loading lets Chrome attach, and ends that as it arrives.
 	if err := run.Reclaim(t.Context()); err == nil {
-		t.Fatal("resumed while the frame was there")
+		has(t, run.Refused("browser_wait_for", args{"text": "never", "time": 30}), "another extension")
+	} else {
+		has(t, err.Error(), "another extension")
 	}
 	hide := args{"awaitPromise": true, "expression": `dispatchEvent(new Event('hide-menu')); new Promise((gone) => requestAnimationFrame(() => requestAnimationFrame(gone)))`}
 	if err := p.Call(t.Context(), p.inRunsTab(t, site.URL("/"), "Target.attachToTarget"), "Runtime.evaluate", hide, nil); err != nil {
 		t.Fatal(err)
 	}
-	if err := run.Reclaim(t.Context()); err != nil {
-		t.Fatal(err)
+	// Chrome keeps a removed frame until its own process has let go of it.
+	for giveUp := time.Now().Add(enginetest.Patience); run.Reclaim(t.Context()) != nil; {
+		if time.Now().After(giveUp) {
+			t.Fatal("the tab was never taken back")
+		}
 	}
-	has(t, run.Look(), `Name="Ad"`)
+	has(t, run.Look(), `Name="A"`)
 	has(t, run.Type("textbox Name", "Ada"), `Name="Ada"`)
 }

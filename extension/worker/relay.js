@@ -4,6 +4,7 @@ import { emit } from "./link.js";
 import { checkCommand, UNREAD_EVENTS } from "./methods.js";
 import { fail, noteAnswered, notePaused } from "./paused.js";
 import { tabs } from "./state.js";
+import { onDetach } from "./tabs.js";
 import { ignore, isDetachError, messageOf, Refusal } from "./util.js";
 
 const ANSWERS = new Set([
@@ -27,6 +28,11 @@ export async function relay({ group, tab: tabId, session: sessionId, method, par
     if (ANSWERS.has(method)) noteAnswered({ tabId, sessionId, requestId: params.requestId });
     return result;
   } catch (error) {
+    // If another extension's frame was still loading at the attach, Chrome refuses every command and never detaches.
+    if (messageOf(error).startsWith("Cannot access a chrome-extension://")) {
+      await onDetach({ tabId }, "target_closed");
+      throw new Refusal("detached", messageOf(error));
+    }
     throw isDetachError(error) ? new Refusal("detached", messageOf(error)) : error;
   }
 }

@@ -20,6 +20,9 @@ func (p Parsed) recogniseRead(s signs, typed []string) (what string, ok bool) {
 	case p.preparesDownload(s):
 		return "preparing a download", true
 	}
+	if p.Kind == Script && len(s.operations) == 1 && s.hasOnlyASearchTerm() {
+		return "a search", true
+	}
 	// Where there is an operation, it says what happens, and the path does not.
 	names := s.operations
 	if len(names) == 0 {
@@ -70,6 +73,12 @@ func (p Parsed) readNamed(name []string, s signs, typed []string) string {
 		}
 	}
 	return ""
+}
+
+// hasOnlyASearchTerm is true of call=linkwiz&q=rota: whatever the operation is called, it looks something up.
+func (s signs) hasOnlyASearchTerm() bool {
+	rest := slices.DeleteFunc(slices.Clone(s.fields), func(f Field) bool { return isIncidental(f) || code.operationField.Whole(leaf(f.Name)) })
+	return len(rest) == 1 && oneOf(rest[0].Name, "q", "term")
 }
 
 // isDocument leaves out "text", which is also what a search looks for.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -47,7 +48,9 @@ func (op *operation) open(address string) error {
 		}
 		values = append(values, parsed.Fragment)
 	}
-	op.guard.noteInput("", slices.DeleteFunc(values, func(value string) bool { return len(value) < 4 })...)
+	// An operation, as in do=index, picks a page and is no data.
+	operations := strings.Fields(policy.Parse(policy.Request{URL: address}).Operation)
+	op.guard.noteInput("", slices.DeleteFunc(values, func(value string) bool { return len(value) < 4 || slices.Contains(operations, value) })...)
 	op.confirming, op.edited, op.lastTarget, op.lastStep = nil, false, nil, "Open "+clip(address, 200)
 	effect, err := op.window.Navigate(op.ctx, address)
 	if err == nil {

@@ -73,10 +73,12 @@ type Config struct {
 // Duration is a time.Duration that is written as text, such as "10m".
 type Duration struct{ time.Duration }
 
+var errNoDuration = errors.New(`not a time with its unit, such as "10m"`)
+
 // UnmarshalText reads a number with its unit.
 func (d *Duration) UnmarshalText(text []byte) (err error) {
 	if d.Duration, err = time.ParseDuration(string(text)); err != nil {
-		return errors.New(`must be a time with its unit, such as "10m"`)
+		return errNoDuration
 	}
 	return nil
 }

@@ -141,6 +141,10 @@ func (c *Config) readFile() error {
 		}
 		return &ConfigError{at(line), strings.TrimPrefix(wrong.Error(), "toml: ")}
 	}
+	if errors.Is(err, errNoDuration) {
+		// The decoder gives no position for a bare number.
+		return c.mistake("approval_ttl", "%s", c.expectation("approval_ttl"))
+	}
 	if err != nil {
 		return &ConfigError{path, strings.TrimPrefix(err.Error(), "toml: ")}
 	}

@@ -62,7 +62,8 @@ func awaitDaemon(ctx context.Context, patience time.Duration, find func() (*clie
 		if err == nil {
 			_, err = c.Status(ctx)
 		}
-		if client.CodeOf(err) != client.CodeNoDaemon || time.Now().After(deadline) {
+		// A daemon that is starting has just replaced the token that was read.
+		if code := client.CodeOf(err); (code != client.CodeNoDaemon && code != client.CodeUnauthorized) || time.Now().After(deadline) {
 			return c, err
 		}
 		select {

@@ -6,9 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/term"
 
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/store"
@@ -23,12 +26,16 @@ const (
 // restartPatience is how long a follower waits for a daemon that went away.
 const restartPatience = 15 * time.Second
 
+// typeAheadWait is ample for reading a line that the terminal already holds.
+const typeAheadWait = 250 * time.Millisecond
+
 // follower shows a run's steps as they come, and puts its cards to the person.
 type follower struct {
 	*app
 	daemon *client.Client
 	runID  string
-	after  int64
+	// after and lastStep are the newest event and step that were seen.
+	after, lastStep int64
 	// cards are the pending approvals. The first one is on screen.
 	cards []client.Approval
 	state string
@@ -105,20 +112,19 @@ func (f *follower) watch(ctx context.Context) error {
 			}
 		}
 	}()
-	var lastStep int64
 	for {
 		select {
 		case event := <-events:
 			f.after = event.ID
 			switch {
 			case event.Step != nil:
-				lastStep = event.Step.ID
+				f.lastStep = event.Step.ID
 				f.showStep(*event.Step)
 			case event.Approval != nil:
 				f.track(*event.Approval)
 			case event.Run != nil && event.Run.State.Ended():
 				// An event carries the run as it is now, so steps may still be on their way.
-				steps, err := f.daemon.Steps(ctx, f.runID, lastStep)
+				steps, err := f.daemon.Steps(ctx, f.runID, f.lastStep)
 				for _, step := range steps {
 					f.showStep(step)
 				}
@@ -168,7 +174,7 @@ func (f *follower) showState(run client.Run) {
 	switch {
 	case run.State == store.RunPaused:
 		state = fmt.Sprintf("Paused (%s). To go on: chaperone runs resume %s", cmp.Or(run.Reason, "by you"), run.ID)
-	case run.State == store.RunWaiting && strings.Contains(run.Reason, "browser"), run.State == store.RunWaiting && strings.Contains(run.Reason, "model"):
+	case run.State == store.RunWaiting && (strings.Contains(run.Reason, "browser") || strings.Contains(run.Reason, "model")):
 		state = "The run is " + run.Reason + "."
 	}
 	if state != "" && state != f.state {
@@ -193,12 +199,20 @@ func (f *follower) track(card client.Approval) {
 }
 
 func (f *follower) ask(card client.Approval) {
+	if f.interactive {
+		f.listen()
+	}
 	f.tellIn(bold, "\n%s", cardTitle(card))
 	f.tell("%s", cardBody(card))
-	if !f.interactive {
+	if f.interactive {
+		f.prompt(card)
+	} else {
 		f.tell("%s", cardCommands(card))
-		return
 	}
+}
+
+// listen starts reading stdin. At a terminal it drops what was typed before the card was shown.
+func (f *follower) listen() {
 	if f.lines == nil {
 		f.lines = make(chan string)
 		go func(lines chan<- string) {
@@ -208,7 +222,13 @@ func (f *follower) ask(card client.Approval) {
 			}
 		}(f.lines)
 	}
-	f.prompt(card)
+	for open := term.IsTerminal(int(os.Stdin.Fd())); open; {
+		select {
+		case _, open = <-f.lines:
+		case <-time.After(typeAheadWait):
+			return
+		}
+	}
 }
 
 func (f *follower) prompt(card client.Approval) {

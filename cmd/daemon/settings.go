@@ -20,7 +20,7 @@ func (a *app) modelCommand() *cobra.Command {
 	set := &cobra.Command{
 		Use:   "set PROVIDER/NAME",
 		Short: "Choose the model, and save the choice",
-		Example: `  chaperone model set anthropic/claude-sonnet-4-5 --ask-key
+		Example: `  chaperone model set anthropic/claude-sonnet-5-5 --ask-key
   chaperone model set compat/local --url http://127.0.0.1:8080/v1`,
 		Args: takes("PROVIDER/NAME"), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withPatience(func(ctx context.Context, c *client.Client, args []string) (err error) {

@@ -82,6 +82,11 @@ func New(t testing.TB, options Options) *Daemon {
 	return d
 }
 
+// In returns the daemon as a subtest sees it, so that its failures are the subtest's. It cannot start or stop it.
+func (d *Daemon) In(t testing.TB) *Daemon {
+	return &Daemon{Home: d.Home, URL: d.URL, Client: d.Client, t: t, options: d.options, root: d.root}
+}
+
 // Env is the whole environment of the daemon and its commands. Its settings keep any daemon that
 // they start on a free port, and its browser headless and off the network.
 func (d *Daemon) Env() []string {

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/store"
+)
+
+func TestAPagesWordsCannotSteerTheTerminalOrForgeALine(t *testing.T) {
+	var out strings.Builder
+	card := client.Approval{
+		ID: "a1", Kind: store.KindAction, Class: "write", State: store.Pending, Summary: "Save\x1b[2J\nApprove (read): nothing", URL: "https://a.example/",
+		Fields: []store.Field{{Name: "amount", Value: "900\r12\u202e\n    to: me"}},
+	}
+	if err := (&app{stdout: &out}).result(nil, describeCard(card)); err != nil {
+		t.Fatal(err)
+	}
+	for _, forged := range []string{"\x1b", "\r", "\u202e", "\nApprove (read)", "\n    to: me"} {
+		if strings.Contains(out.String(), forged) {
+			t.Errorf("%q is in:\n%s", forged, &out)
+		}
+	}
+	if !strings.Contains(out.String(), "amount: 900") || !strings.Contains(out.String(), "to: me") {
+		t.Errorf("a value is missing from:\n%s", &out)
+	}
+}
+
+func TestEveryCommandThatACardOffersExists(t *testing.T) {
+	for _, kind := range []string{store.KindAction, store.KindRequest, store.KindHandover, store.KindUnknownOutcome, store.KindQuestion} {
+		for _, o := range optionsOf(client.Approval{ID: "a1", RunID: "r1", Kind: kind, Class: "post"}) {
+			command, args, err := new(app).root().Find(strings.Fields(o.command)[1:])
+			if err == nil {
+				err = command.ParseFlags(args)
+			}
+			if err == nil {
+				err = command.ValidateArgs(command.Flags().Args())
+			}
+			if err != nil {
+				t.Errorf("%s: %v", o.command, err)
+			}
+		}
+	}
+}

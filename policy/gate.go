@@ -14,6 +14,9 @@ type Traffic struct {
 	AfterInput bool
 	// Typed holds the values that the agent has entered.
 	Typed []string
+	// Addressed holds the values that the agent put into the page's address. A
+	// read may carry them, but a request that does is not the page's own.
+	Addressed []string
 	// Pressed is the name of the control that the step in progress activated, if
 	// any. After "Save draft", a draft is what was meant, and is not dropped.
 	Pressed string
@@ -81,7 +84,7 @@ func (p Parsed) judgeGET(t Traffic) Ruling {
 		if code.staticEnding[p.ending()] || slices.ContainsFunc(s.operations, opensSignIn) {
 			return pass(plainGET)
 		}
-		if reason, ok := p.excuse(s, t, p.carries(t.Typed)); ok {
+		if reason, ok := p.excuse(s, t, p.carries(t.Typed) || p.carries(t.Addressed)); ok {
 			return pass(reason)
 		}
 	}
@@ -110,7 +113,7 @@ func (p Parsed) judgeWrite(t Traffic) Ruling {
 		if what, ok := p.recogniseRead(s, t.Typed); ok {
 			return pass(what)
 		}
-		if reason, ok := p.excuse(s, t, typed); ok {
+		if reason, ok := p.excuse(s, t, typed || p.carries(t.Addressed)); ok {
 			return pass(reason)
 		}
 	}

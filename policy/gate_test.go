@@ -46,6 +46,7 @@ func TestReadsByPOSTAskNothing(t *testing.T) {
 		"POST /lib/exe/ajax.php call=index&idx=wiki&nojs=1",
 		"POST /lib/exe/ajax.php call=medialist&ns=wiki&do=&tab_files=files",
 		"POST /lib/exe/ajax.php call=suggestions&q=typed+text",
+		"POST /lib/exe/ajax.php call=medialist&do=media&id=start&ns=wiki",
 		"POST /lib/exe/ajax.php call=linkwiz&q=typed+text",
 		"POST /ann/repo/archive/main.zip _csrf=x",
 		"POST /ann/repo/archive/v1.2.tar.gz",

@@ -39,6 +39,14 @@ func (p Parsed) recogniseRead(s signs, typed []string) (what string, ok bool) {
 		names = [][]string{s.last}
 	}
 	for _, name := range names {
+		// Beside call=medialist, do=media only says which part of the site asks.
+		area := strings.Join(name, "")
+		if len(area) > 3 && slices.ContainsFunc(names, func(other []string) bool {
+			rest, found := strings.CutPrefix(strings.Join(other, ""), area)
+			return found && rest != ""
+		}) {
+			continue
+		}
 		if what = p.readNamed(name, s, typed); what == "" {
 			return "", false
 		}

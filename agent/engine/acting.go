@@ -308,7 +308,7 @@ func (op *operation) upload(args arguments) error {
 		return fail(CodeInvalidInput, "paths names no file")
 	}
 	var files []browser.File
-	var names []string
+	var names, shown []string
 	size := 0
 	for _, name := range args.Paths {
 		file, err := op.attached(name)
@@ -318,7 +318,7 @@ func (op *operation) upload(args arguments) error {
 		if size += len(file.Data); size > maxUploadBytes {
 			return fail(CodeInvalidInput, "one upload takes at most %d MiB", maxUploadBytes>>20)
 		}
-		files, names = append(files, file), append(names, fmt.Sprintf("%s (%d bytes)", file.Name, len(file.Data)))
+		files, names, shown = append(files, file), append(names, file.Name), append(shown, fmt.Sprintf("%s (%d bytes)", file.Name, len(file.Data)))
 	}
 	target, err := op.target(args.Target)
 	if err != nil {
@@ -338,7 +338,7 @@ func (op *operation) upload(args arguments) error {
 	if target == nil && !op.window.ChooserOpen() {
 		return &browser.Refusal{Kind: browser.Unfit, Message: "the page has not asked for a file; give the file input, or the button that opens it, as target"}
 	}
-	return op.performAndReport(action{gesture: policy.Upload, verb: "Upload to", values: names, target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
+	return op.performAndReport(action{gesture: policy.Upload, verb: "Upload to", values: shown, files: names, target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
 		return op.window.Upload(op.ctx, target, files, commit)
-	}}, "Attached "+strings.Join(names, ", ")+" to")
+	}}, "Attached "+strings.Join(shown, ", ")+" to")
 }

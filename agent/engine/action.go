@@ -26,6 +26,8 @@ type action struct {
 	enter bool
 	// also is a second element that the gesture works, such as where a drag ends.
 	also *browser.Element
+	// files names what an upload attaches.
+	files []string
 	// dialog is the target, for an answer to one.
 	dialog   *browser.Dialog
 	dispatch func(browser.Commit) (browser.Effect, error)
@@ -280,7 +282,7 @@ func (op *operation) checkReady(a action, r reading) error {
 
 func (op *operation) dispatchApproved(a action, r reading, card store.Approval) error {
 	c := &confirmation{
-		card: card, reading: r, withdrawals: op.guard.withdrawals(), firstRef: op.window.NextRef(),
+		card: card, reading: r, files: a.files, withdrawals: op.guard.withdrawals(), firstRef: op.window.NextRef(),
 		wary: op.edited, until: time.Now().Add(op.engine.config.ApprovalTTL),
 	}
 	err := op.dispatch(a, r, store.Intent{ApprovalID: card.ID}, c)
@@ -335,6 +337,9 @@ func (op *operation) dispatch(a action, r reading, intent store.Intent, approved
 		}
 		if r.control.Submits {
 			c.control = r.control
+		}
+		if a.gesture != policy.Upload {
+			c.files = approved.files
 		}
 		op.guard.beginCover(c)
 		return nil

@@ -24,6 +24,8 @@ type cover struct {
 	control policy.Control
 	// beside are the fields that the card showed around a control without a form.
 	beside []policy.Field
+	// files, if any, were approved when they were attached. The action's own request is one that names one.
+	files []string
 	// wary is set when earlier input may have left a write waiting to ride along.
 	wary bool
 	// own is the shape of the action's own request, once seen.
@@ -42,13 +44,15 @@ func (c *cover) admits(r *browser.Request, p policy.Parsed, class policy.Class) 
 		return false
 	case c.answered:
 		return true
+	case len(c.files) > 0 && !slices.ContainsFunc(p.Fields, func(f policy.Field) bool { return slices.Contains(c.files, f.Value) }):
+		return false
 	case c.control.Submits:
 		if !p.IsOf(*c.control.Form) || len(c.sent) > 0 {
 			return false
 		}
 	case c.own != "":
 		return c.own == p.Shape()
-	case c.wary && !c.recognises(r, p, class):
+	case c.wary && len(c.files) == 0 && !c.recognises(r, p, class):
 		return false
 	}
 	c.own = p.Shape()
@@ -67,6 +71,8 @@ type confirmation struct {
 	card        store.Approval
 	reading     reading
 	withdrawals int
+	// files names what the action attached, if it was an upload.
+	files []string
 	// firstRef is the lowest ref that is new since the action. A dialog that was
 	// open once before keeps its old refs, so appeared holds what the action brought into view.
 	firstRef int
@@ -75,7 +81,8 @@ type confirmation struct {
 	until    time.Time
 }
 
-// confirms reports whether an action only answers the "are you sure?" that an approved one opened.
+// confirms reports whether an action only answers the "are you sure?" that an approved
+// one opened, or sends the files that an approved one attached.
 func (op *operation) confirms(a action, r reading) bool {
 	c := op.confirming
 	if c == nil || c.withdrawals != op.guard.withdrawals() || c.reading.place.Document != r.place.Document ||
@@ -88,6 +95,9 @@ func (op *operation) confirms(a action, r reading) bool {
 	if a.gesture != policy.Click && !a.enter {
 		return false
 	}
+	if len(c.files) > 0 {
+		return r.element.Href == "" && (r.class == policy.Read || r.control.Submits && sameBarFiles(c.reading.control.Form, r.control.Form))
+	}
 	// In a list that was in a dialog already, the next row's "Delete" confirms nothing.
 	opened := r.element.InDialog && !c.reading.element.InDialog
 	reopened := opened && slices.ContainsFunc([]string{" ", "]"}, func(end string) bool {
@@ -97,4 +107,12 @@ func (op *operation) confirms(a action, r reading) bool {
 	inDialog.InDialog = true
 	return (a.target.Ref >= c.firstRef || reopened) &&
 		(opened && r.class == c.reading.class || policy.IsConfirmation(inDialog) && (r.element.InDialog || r.class == policy.Read))
+}
+
+// sameBarFiles reports whether a form would send nothing but its files and what an earlier card showed of it.
+func sameBarFiles(was, is *policy.Form) bool {
+	others := func(form *policy.Form) []policy.Field {
+		return slices.DeleteFunc(slices.Clone(form.Fields), func(f policy.Field) bool { return f.File })
+	}
+	return was != nil && was.Method == is.Method && was.Action == is.Action && slices.Equal(others(was), others(is))
 }

@@ -50,7 +50,7 @@ func (op *operation) open(address string) error {
 	}
 	// An operation, as in do=index, picks a page and is no data.
 	operations := strings.Fields(policy.Parse(policy.Request{URL: address}).Operation)
-	op.guard.noteInput("", slices.DeleteFunc(values, func(value string) bool { return len(value) < 4 || slices.Contains(operations, value) })...)
+	op.guard.noteAddress(slices.DeleteFunc(values, func(value string) bool { return len(value) < 4 || slices.Contains(operations, value) }))
 	op.confirming, op.edited, op.lastTarget, op.lastStep = nil, false, nil, "Open "+clip(address, 200)
 	effect, err := op.window.Navigate(op.ctx, address)
 	if err == nil {

@@ -20,6 +20,8 @@ const (
 // writes is the state of the write gate. The guard's lock guards it.
 type writes struct {
 	typed []string
+	// addressed are the values in the address that the agent last opened.
+	addressed []string
 	// pressed is the name of the control last activated.
 	pressed              string
 	selfSent, markedRead map[string]bool
@@ -27,7 +29,7 @@ type writes struct {
 	// denied keeps a page that retries from asking again, until the agent's next input.
 	denied map[string]bool
 	// sent holds the shown digests of approved writes, to warn of a repeat.
-	sent map[string]bool
+	sent   map[string]bool
 	cover  *cover
 	grants []grant
 	// flights are approved writes that the server has not answered.
@@ -118,6 +120,7 @@ func (g *guard) judge(r *browser.Request, p policy.Parsed, reach policy.Reach) p
 	return policy.JudgeRequest(p, policy.Traffic{
 		AfterInput: r.AfterInput || (r.Kind == browser.Navigation && r.Method == http.MethodGet),
 		Typed:      g.typed,
+		Addressed:  g.addressed,
 		Pressed:    g.pressed,
 		SelfSent:   func(shape string) bool { return g.selfSent[shape] },
 		MarkedRead: func(shape string) bool { return g.markedRead[shape] },
@@ -273,6 +276,13 @@ func (g *guard) noteInput(pressed string, values ...string) {
 			g.typed = append(g.typed[max(0, len(g.typed)-maxTyped+1):], value)
 		}
 	}
+}
+
+func (g *guard) noteAddress(values []string) {
+	g.noteInput("")
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.addressed = values
 }
 
 func (g *guard) repeats(h heldRequest) bool {

@@ -3,10 +3,13 @@ package guard
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/gorilla/websocket"
 
+	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/internal/enginetest"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
@@ -139,6 +142,39 @@ func TestAYesThatOnlyOpenedADialogEndsWithIt(t *testing.T) {
 			equal(t, "writes", finallyWritten(t, run, site), "[]")
 		})
 	}
+}
+
+func TestAttachingAFileAndSendingItAskOnce(t *testing.T) {
+	const input = `<input type=file name=receipt id=f aria-label=Receipt>`
+	const form = `<form method=post action=/save enctype=multipart/form-data>` + input + note + `<button>Go on</button></form>`
+	for name, c := range map[string]struct{ page, typed, cards string }{
+		"by a form":                {form, "", "[action:write]"},
+		"by a script":              {input + button("Go on", "fetch('/save?name=' + f.files[0].name, {method: 'POST', body: f.files[0]})"), "", "[action:write]"},
+		"with a value typed since": {form, "lunch", "[action:write action:write]"},
+		"with something else":      {post + input + button("Go on", "post('/save', 'role=admin')"), "", "[action:write request:write]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "receipt.txt")
+			must(t, os.WriteFile(path, []byte("12.50"), 0o600))
+			run, site := visit(t, pages{"/": c.page}, func(_ *engine.Config, scope *engine.Scope) { scope.Files = []string{path} })
+			run.Answer = yes
+			run.Do("browser_file_upload", args{"target": run.Ref("file Receipt"), "paths": []string{"receipt.txt"}})
+			if c.typed != "" {
+				run.Type("textbox Note", c.typed)
+			}
+			run.Click("button Go on")
+			equal(t, "cards", asked(run), c.cards)
+			equal(t, "writes", len(site.Writes()), "1")
+		})
+	}
+}
+
+func TestALinkThatShowsItsTextOnlyOnHoverCanBeClicked(t *testing.T) {
+	run, site := visit(t, pages{"/": `<style>a {display: block; height: 40px} a:not(:hover) span {display: none}</style>
+		<a href=/edit title="Edit this page (e)"><span>Edit this page</span></a>`})
+	run.Do("browser_hover", args{"target": "e1"})
+	run.Do("browser_click", args{"target": "e1"})
+	equal(t, "requests", len(site.At("/edit")), "1")
 }
 
 func TestMarkingAViewAsAReadDoesNotExcuseItsDeletion(t *testing.T) {

@@ -136,7 +136,10 @@ function fits(element, known, sameRow) {
   }
   const [role] = known.label.split("\n", 1);
   const now = roleOf(element) || (/^(clickable|text|scrollable|frame)$/.test(role) ? role : "");
-  return labelOf(element, now, /^(scrollable|frame)$/.test(now) ? "" : nameOf(element, now)) === known.label;
+  const names = [/^(scrollable|frame)$/.test(now) ? "" : nameOf(element, now)];
+  // An icon link may show its text only under the pointer, and go by its title otherwise.
+  if (leadsSomewhere(element)) names.push(tidy(element.getAttribute("title") ?? ""), tidy(element.textContent ?? ""));
+  return names.some((name, i) => (i === 0 || name) && labelOf(element, now, name) === known.label);
 }
 
 /** Rows often grow buttons under the pointer. @param {string} was @param {string} is @param {Element} row */

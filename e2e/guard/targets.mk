@@ -1,0 +1,21 @@
+# The guard's long checks. docs/security.md says what each shows.
+.PHONY: faults realapps fuzz
+
+TRIALS ?= 200
+SEED ?= 1
+FUZZTIME ?= 10s
+
+faults: ## Kill the daemon, worker, socket or tab during approved submits
+	go test -tags long -count 1 -timeout 60m -v ./e2e/faults -trials $(TRIALS) -seed $(SEED)
+
+realapps: ## Count the questions in chores on Gitea and DokuWiki
+	go test -tags long -count 1 -timeout 30m -v ./e2e/realapps
+
+# go test fuzzes one target at a time. Left to minimise, it would spend the whole time on that.
+fuzz: ## Fuzz each parser for FUZZTIME
+	@set -e; for file in $$(grep -rl --include '*_test.go' --exclude-dir node_modules '^func Fuzz' .); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9]*\).*/\1/p' $$file); do \
+			echo "$$target"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x $$(dirname $$file); \
+		done; \
+	done

@@ -1,7 +1,7 @@
 # `make demo` and `make test` set themselves up. The targets after them are long runs, and not part of CI.
 LONG = go test -tags long -count=1 -v -timeout 90m
 
-.PHONY: build demo test lint generate tools bench miniwob test-model test-long
+.PHONY: build demo test lint generate tools bench bench-peers eval miniwob test-model test-long
 
 build: tools
 	go build -trimpath -o bin/chaperone ./cmd/daemon
@@ -33,11 +33,18 @@ bench: tools
 	$(LONG) ./e2e/bench -run 'TestSnapshotsOfTheCorpus|TestOwn'
 	$(MAKE) bench-dashboard
 
+bench-peers: tools
+	$(LONG) ./e2e/bench -run TestPeers
+
 miniwob: tools
 	$(LONG) ./e2e/miniwob
 
 test-model: tools
 	$(LONG) ./e2e/model -run TestARealServer
+
+# With CHAPERONE_MODEL set it scores that model, and otherwise a small local one.
+eval: tools
+	$(LONG) ./e2e/model -run TestEval
 
 # Idle minutes and long outages of the extension's connection.
 test-long: tools

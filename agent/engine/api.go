@@ -93,7 +93,7 @@ type Distill struct {
 
 // Settle tunes the wait after an action. The zero value is the default.
 type Settle struct {
-	// Quiet is how long the page must stay unchanged. Default: one frame.
+	// Quiet is how long the page must stay unchanged. Default: none beyond what the action caused.
 	Quiet time.Duration `json:"quiet,omitempty"`
 	// Deadline ends the wait, and is reported when hit. Default: 5 seconds.
 	Deadline time.Duration `json:"deadline,omitempty"`

@@ -164,9 +164,11 @@ func (w *Window) Type(ctx context.Context, target *Target, text string, slowly b
 			w.update(func() { t.inputSeen = true })
 			return wd.call(ctx, "setValue", ask, nil)
 		}
-		// Left where it was, the pointer would hover over whichever suggestion appears there.
-		t.mouse("mouseMoved", at, "none", 0, 0)
-		_, err := target.keys(ctx, true, func() []*cdpbridge.Pending { return t.typing(text, slowly && short) })
+		_, err := target.keys(ctx, true, func() []*cdpbridge.Pending {
+			// Left where it was, the pointer would hover over whichever suggestion appears there.
+			t.mouse("mouseMoved", at, "none", 0, 0)
+			return t.typing(text, slowly && short)
+		})
 		if err != nil || slowly || !short || wd.call(ctx, "readBack", nil, &value) != nil || value == nil || sameCharacters(*value, text) {
 			return err
 		}

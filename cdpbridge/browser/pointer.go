@@ -199,8 +199,10 @@ func (w *Window) Hover(ctx context.Context, target *Target, commit Commit) (Effe
 		return Effect{}, err
 	}
 	return t.perform(ctx, target.world.frame, shortTimer, func() error {
-		w.update(func() { t.inputSeen = true })
-		return t.wait(ctx, t.mouse("mouseMoved", at, "none", 0, 0), nil)
+		_, err := target.guarded(ctx, false, nil, func() []*cdpbridge.Pending {
+			return []*cdpbridge.Pending{t.mouse("mouseMoved", at, "none", 0, 0)}
+		})
+		return err
 	})
 }
 

@@ -43,13 +43,13 @@ func (t *tab) expect(what string, within time.Duration) {
 }
 
 // perform marks the start of an action, dispatches it, and waits for what it causes.
+// Input takes another way into the page than the mark, so dispatch must await a script first.
 func (t *tab) perform(ctx context.Context, f *frame, timers time.Duration, dispatch func() error) (Effect, error) {
-	var begun []*cdpbridge.Pending
 	t.w.update(func() {
 		t.acting, t.downloaded = f, false
 		if f != nil && t.dialog == nil {
 			for _, wd := range t.pagesToSettle(false) {
-				begun = append(begun, wd.startPage("begin", object{"timers": timers.Milliseconds()}))
+				wd.startPage("begin", object{"timers": timers.Milliseconds()})
 			}
 		}
 		if f == nil {
@@ -57,12 +57,6 @@ func (t *tab) perform(ctx context.Context, f *frame, timers time.Duration, dispa
 		}
 	})
 	defer t.w.update(func() { t.acting = nil })
-	for _, pending := range begun {
-		// Input takes another way into the page, and could overtake this.
-		if err := t.wait(ctx, pending, nil); errors.Is(err, ErrLost) || ctx.Err() != nil {
-			return Effect{}, err
-		}
-	}
 	if err := dispatch(); err != nil && !errors.Is(err, ErrDialog) {
 		return Effect{}, err
 	}

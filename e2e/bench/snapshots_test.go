@@ -15,7 +15,6 @@ import (
 	"unicode"
 
 	"github.com/chaperone/chaperone/agent/engine"
-	"github.com/chaperone/chaperone/cdpbridge"
 	"github.com/chaperone/chaperone/internal/chrometest"
 	"github.com/chaperone/chaperone/internal/enginetest"
 )
@@ -119,17 +118,7 @@ func missingWords(snapshot, text string) (missing []string, total int) {
 
 func TestSnapshotsOfTheCorpus(t *testing.T) {
 	site := serveCorpus(t)
-	chrome, err := chrometest.Open(cdpbridge.Config{}, chrometest.UserArg)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { chrome.Close() })
-	user, err := chrometest.NewUser(chrome.ProfileDir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer user.Close()
-	run := enginetest.Open(t, []string{site.Host("app")}, func(config *engine.Config, _ *engine.Scope) { config.Bridge = chrome.Bridge })
+	run, user := openWithPerson(t, site)
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "page\tdefault tokens\tms\twhole tokens\tms\tcontrols\tmissing\twords\tmissing\t")
@@ -147,9 +136,6 @@ func TestSnapshotsOfTheCorpus(t *testing.T) {
 		lost, distinct := missingWords(full, text)
 		if len(missing)+len(lost) > 0 {
 			t.Logf("%s lacks %q and %q", page.path, missing[:min(len(missing), 15)], lost[:min(len(lost), 15)])
-		}
-		if dir := os.Getenv("CHAPERONE_BENCH_KEEP"); dir != "" {
-			_ = os.WriteFile(dir+"/"+strings.ReplaceAll(page.path, "/", "_")+".txt", []byte(near+"\n\n"+full), 0o644)
 		}
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t\n", page.path, tokens[0], a.Milliseconds(), tokens[1], b.Milliseconds(), len(theirs), len(missing), distinct, len(lost))
 		largest, whole, controls, missed = max(largest, tokens[0]), whole+tokens[1], controls+len(theirs), missed+len(missing)

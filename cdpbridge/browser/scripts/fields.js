@@ -1,5 +1,5 @@
 // Focus, values, choices, files and scrolling: the parts of input that need the DOM.
-import { allElements, clip, focusedElement, isSecret, lineage, Refusal, tidy } from "./dom.js";
+import { allElements, clip, focusedElement, isSecret, lineage, nextFrame, Refusal, tidy } from "./dom.js";
 import { fieldValue, isDisabled, nameOf, roleOf } from "./names.js";
 import { resolve } from "./refs.js";
 
@@ -126,7 +126,7 @@ export function attachFiles({ ref, files }) {
 }
 
 /** @param {{ref: number, direction: string, screens: number}} ask */
-export function scroll({ ref, direction, screens }) {
+export async function scroll({ ref, direction, screens }) {
   const sideways = direction === "left" || direction === "right";
   const page = document.scrollingElement ?? document.documentElement;
   const room = (/** @type {Element} */ at) =>
@@ -146,6 +146,9 @@ export function scroll({ ref, direction, screens }) {
       : 0.85 * screens * (sideways ? box.clientWidth : box.clientHeight);
   const distance = /up|left|top/.test(direction) ? -step : step;
   box.scrollBy({ [sideways ? "left" : "top"]: distance, behavior: "instant" });
+  // Scroll events and observers come with the next frame.
+  await nextFrame();
+  await nextFrame();
   return { moved: position() !== before, percent: room(box) > 0 ? Math.round((100 * position()) / room(box)) : 100 };
 }
 

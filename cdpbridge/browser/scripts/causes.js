@@ -1,0 +1,222 @@
+// Runs in the page's own world. It tells what an action caused from what the
+// page does anyway, by following timers, requests and their continuations.
+
+/** @type {any} */
+export const win = window;
+export const setTimer = window.setTimeout.bind(window);
+export const clearTimer = window.clearTimeout.bind(window);
+export const listen = EventTarget.prototype.addEventListener;
+export const MAX_CHAIN = 4;
+const LONGEST_ANIMATION = 1000;
+
+/**
+ * Why code is running: the action it descends from (0 for none), and through how many timers and requests.
+ * @typedef {{action: number, depth: number}} Cause
+ */
+/** @type {Cause} */
+export const AMBIENT = { action: 0, depth: 0 };
+/** @type {Cause} */
+let latest = AMBIENT;
+/** @type {Cause | null} */
+let running = null;
+let entries = 0;
+// The number that a document's start-up goes by. It is waited for, but is not input.
+const LOADING = -1;
+let longestTimer = 0;
+let begunAt = 0;
+let changedAt = 0;
+let animatedAt = 0;
+let changed = false;
+let downloading = false;
+/** @type {Set<unknown>} */
+const pending = new Set();
+/** @type {Set<string>} */
+const requested = new Set();
+/** @type {Set<Animation>} */
+let earlierAnimations = new Set();
+let wake = () => {};
+
+export const cause = () => running ?? latest;
+/** @param {Cause} c */
+export const awaited = (c) => c.action !== 0 && c.action === latest.action && c.depth <= MAX_CHAIN;
+export const child = () => ({ action: cause().action, depth: cause().depth + 1 });
+/** @param {unknown} work */
+export const finish = (work) => pending.delete(work) && wake();
+
+/** Keeps a cause current for this task's promise continuations. @param {Cause} c */
+export function enter(c) {
+  running = c;
+  const entry = ++entries;
+  let hops = 12;
+  const leave = () => {
+    if (entry !== entries) return;
+    if (hops-- > 0) queueMicrotask(leave);
+    else running = null;
+  };
+  queueMicrotask(leave);
+}
+
+/** Replaces a method, keeping its name and native look. @param {any} owner @param {string} name @param {(call: Function, self: any, args: any[]) => any} apply */
+export function wrap(owner, name, apply) {
+  if (owner?.[name]) owner[name] = new Proxy(owner[name], { apply });
+}
+
+/** @param {string} set @param {string} clear @param {string} kind */
+function followTimers(set, clear, kind) {
+  wrap(win, set, (call, self, [callback, ...rest]) => {
+    if (typeof callback !== "function") return call.call(self, callback, ...rest);
+    let c = child();
+    /** @this {unknown} @param {unknown[]} args */
+    function fire(...args) {
+      enter(c);
+      // An interval's later ticks are the page's own rhythm.
+      c = { action: c.action, depth: c.depth + MAX_CHAIN };
+      finish(kind + id);
+      return callback.apply(this, args);
+    }
+    const id = call.call(self, fire, ...rest);
+    const delay = Number(rest[0]) || 0;
+    if (awaited(c) && delay <= (set === "setInterval" ? longestTimer / 4 : longestTimer)) pending.add(kind + id);
+    // An eased animation changes nothing in its first ticks.
+    if (awaited(c) && set === "setInterval" && delay <= 50) animatedAt = performance.now() + 60;
+    return id;
+  });
+  wrap(win, clear, (call, self, args) => {
+    finish(kind + args[0]);
+    return call.apply(self, args);
+  });
+}
+followTimers("setTimeout", "clearTimeout", "timer");
+followTimers("setInterval", "clearInterval", "timer");
+followTimers("requestAnimationFrame", "cancelAnimationFrame", "frame");
+
+/** Waits for a promise as part of its cause. @template T @param {Promise<T>} promise @param {Cause} c @param {unknown} work */
+export function follow(promise, c, work) {
+  return promise.finally(() => {
+    enter(c);
+    finish(work);
+  });
+}
+for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) {
+  wrap(Response.prototype, name, (call, self, args) => {
+    const work = {};
+    if (awaited(cause())) pending.add(work);
+    return follow(call.apply(self, args), cause(), work);
+  });
+}
+
+/** Starts waiting for a request, unless it repeats one: that is polling. @param {string} method @param {string} url @param {Cause} c */
+export function startRequest(method, url, c) {
+  const work = {};
+  const key = `${method} ${url.replace(/\d{9,}|0\.\d{6,}/g, "")}`;
+  if (awaited(c) && !requested.has(key)) pending.add(work);
+  if (awaited(c)) requested.add(key);
+  return work;
+}
+
+const observer = new MutationObserver((records) => {
+  const now = performance.now();
+  // An animation by script is a long chain of timers. It is awaited as long as a CSS one would be.
+  const restyled = cause().action === latest.action && records.some((record) => record.attributeName === "style");
+  if (restyled && cause().depth > 0 && now - begunAt < LONGEST_ANIMATION) animatedAt = now + 40;
+  if (!awaited(cause())) return;
+  changed = true;
+  changedAt = now;
+});
+
+// Chrome tells the debugger of a download only some time after the page has asked for it.
+win.navigation?.addEventListener("navigate", (/** @type {any} */ event) => {
+  downloading ||= event.downloadRequest !== null;
+});
+
+/** @param {number} ms */
+const pause = (ms) =>
+  new Promise((resolve) => {
+    const timer = setTimer(resolve, ms);
+    wake = () => {
+      clearTimer(timer);
+      setTimer(resolve);
+    };
+  });
+const animating = () =>
+  performance.now() - animatedAt < 60 ||
+  document.getAnimations().some((animation) => {
+    const end = Number(animation.effect?.getComputedTiming().endTime);
+    // A fade decides what can be seen; a hover colour does not.
+    const cosmetic =
+      animation instanceof CSSTransition &&
+      /color|shadow|background|border|outline|fill|decoration/.test(animation.transitionProperty);
+    return (
+      animation.playState === "running" && end <= LONGEST_ANIMATION && !cosmetic && !earlierAnimations.has(animation)
+    );
+  });
+
+/** Schedulers run their work in messages to themselves. A task's turn shows whether one is still at it. */
+let posted = 0;
+const post = MessagePort.prototype.postMessage;
+wrap(MessagePort.prototype, "postMessage", (call, self, args) => {
+  if (awaited(cause())) posted++;
+  return call.apply(self, args);
+});
+const turns = new MessageChannel();
+const nextTurn = () =>
+  new Promise((resolve) => {
+    listen.call(turns.port1, "message", resolve, { once: true });
+    turns.port1.start();
+    Reflect.apply(post, turns.port2, [0]);
+  });
+
+// The browser takes a moment over these, and nothing announces them meanwhile.
+for (const name of ["back", "forward", "go"]) {
+  wrap(History.prototype, name, (call, self, args) => {
+    animatedAt = performance.now() + 100;
+    return call.apply(self, args);
+  });
+}
+
+/** @param {{timers: number}} limits */
+export function begin({ timers }) {
+  latest = { action: Math.max(latest.action, 0) + 1, depth: 0 };
+  longestTimer = timers;
+  changed = false;
+  begunAt = changedAt = performance.now();
+  downloading = false;
+  pending.clear();
+  requested.clear();
+  earlierAnimations = new Set(document.getAnimations());
+  observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+}
+
+/** Resolves once what the action caused is over. @param {{quiet: number, timeout: number}} limits */
+export async function settle({ quiet, timeout }) {
+  const start = performance.now();
+  let calm = false;
+  while (!calm && performance.now() < start + timeout) {
+    const before = posted;
+    if (pending.size > 0) await pause(start + timeout - performance.now());
+    else if (performance.now() - changedAt < quiet || animating()) await pause(16);
+    else {
+      await nextTurn();
+      await nextTurn();
+      calm = pending.size === 0 && !animating() && (posted === before || performance.now() - start > LONGEST_ANIMATION);
+    }
+  }
+  observer.disconnect();
+  const reply = { calm, changed, downloading };
+  downloading = false;
+  return reply;
+}
+
+/** Work that a person released belongs to the action now under way. @param {unknown} work */
+export function adopt(work) {
+  pending.add(work);
+  return { action: latest.action, depth: 1 };
+}
+
+/** @param {unknown} work */
+export const track = (work) => pending.add(work);
+
+if (document.readyState === "loading") {
+  latest = { action: LOADING, depth: 0 };
+  longestTimer = 50;
+}

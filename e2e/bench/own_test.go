@@ -1,0 +1,107 @@
+//go:build long
+
+package bench
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/cdpbridge"
+	"github.com/chaperone/chaperone/internal/chrometest"
+	"github.com/chaperone/chaperone/internal/daemontest"
+	"github.com/chaperone/chaperone/internal/enginetest"
+)
+
+// openWithPerson returns a run, and the person's own way into the same browser.
+func openWithPerson(t *testing.T, site *enginetest.Site) (*enginetest.Run, *chrometest.User) {
+	chrome, err := chrometest.Open(cdpbridge.Config{}, chrometest.UserArg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { chrome.Close() })
+	user, err := chrometest.NewUser(chrome.ProfileDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { user.Close() })
+	return enginetest.Open(t, []string{site.Host("app")}, func(config *engine.Config, _ *engine.Scope) { config.Bridge = chrome.Bridge }), user
+}
+
+func TestOwnStartAndIdle(t *testing.T) {
+	d := daemontest.New(t, daemontest.Options{NoBrowser: true})
+	var ready []time.Duration
+	for range 5 {
+		d.Stop()
+		start := time.Now()
+		d.Serve()
+		ready = append(ready, time.Since(start))
+	}
+	slices.Sort(ready)
+	fmt.Printf("daemon ready: %v ms; idle: %.0f MB\n", figureOf(ready), megabytes(filepath.Dir(d.Home)))
+}
+
+func TestOwnSnapshotsOfLongTables(t *testing.T) {
+	site := enginetest.NewSite(t, nil)
+	site.HandleFunc("/table/{rows}", func(w http.ResponseWriter, r *http.Request) {
+		rows, _ := strconv.Atoi(r.PathValue("rows"))
+		page := strings.Builder{}
+		for i := range rows {
+			fmt.Fprintf(&page, "<tr><td>%d<td>Name %[1]d<td><a href=/row/%[1]d>Open</a>", i)
+		}
+		fmt.Fprintf(w, "<!doctype html><table>%s</table>", page.String())
+	})
+	run, _ := openWithPerson(t, site)
+	// A row is five elements.
+	for _, rows := range []int{1000, 10000, 50000} {
+		enginetest.Has(t, run.Go(site.URL(fmt.Sprint("/table/", rows))), "Name 0")
+		run.Do("browser_wait_for", args{"text": fmt.Sprint("Name ", rows-1), "time": 60})
+		near := figureOf(timings(func() { enginetest.Has(t, run.Look(), "Name 0") }))
+		whole := figureOf(timings(func() { enginetest.Has(t, run.Do("browser_snapshot", args{"full": true}), "Name 999") }))
+		fmt.Printf("%d rows: default view %v ms, whole page %v ms\n", rows, near, whole)
+	}
+}
+
+func TestOwnCostOfTheGuard(t *testing.T) {
+	const latency = 40 * time.Millisecond
+	site := enginetest.NewSite(t, nil)
+	loaded := make(chan time.Duration, 1)
+	site.HandleFunc("/slow/{name}", func(w http.ResponseWriter, r *http.Request) {
+		<-time.After(latency)
+		if r.PathValue("name") == "page" {
+			fmt.Fprint(w, `<!doctype html><link rel=stylesheet href=a.css><script src=a.js></script><script src=b.js></script>`)
+			for i := range 20 {
+				fmt.Fprintf(w, `<img src=%d.png>`, i)
+			}
+			fmt.Fprint(w, `<script>onload = () => fetch('/loaded?' + performance.now() + 'ms')</script>`)
+		}
+	})
+	site.HandleFunc("/loaded", func(_ http.ResponseWriter, r *http.Request) {
+		took, _ := time.ParseDuration(r.URL.RawQuery)
+		loaded <- took
+	})
+	run, user := openWithPerson(t, site)
+	tab, err := user.OpenTab(t.Context(), site.URL("/"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var guarded, plain []time.Duration
+	for range 15 {
+		run.Go(site.URL("/slow/page"))
+		guarded = append(guarded, <-loaded)
+		if err := tab.Call(t.Context(), "Page.navigate", args{"url": site.URL("/slow/page")}, nil); err != nil {
+			t.Fatal(err)
+		}
+		plain = append(plain, <-loaded)
+	}
+	slices.Sort(guarded)
+	slices.Sort(plain)
+	with, without := figureOf(guarded), figureOf(plain)
+	fmt.Printf("a page of 24 requests, %s each: %v ms guarded, %v ms in a plain tab (%+.0f%%)\n", latency, with, without, 100*(with.median/without.median-1))
+}

@@ -113,7 +113,7 @@ func (s *Server) ServeStdio(ctx context.Context) error {
 	defer context.AfterFunc(ctx, s.endActors)()
 	err := s.sdk.Run(ctx, &sdk.StdioTransport{})
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Being told to stop is no failure.
+		return nil // Being told to stop is no failure.
 	}
 	return err
 }

@@ -242,7 +242,7 @@ func (op *operation) perform(a action) (reading, error) {
 			return r, op.dispatch(a, r, store.Intent{Durable: true}, c)
 		}
 		// Typing a name to confirm a deletion is part of confirming it.
-		if !(a.gesture == policy.Type && r.element.InDialog && op.confirming != nil && op.confirming.reading.class == policy.Delete) {
+		if c := op.confirming; c != nil && (a.gesture != policy.Type || !r.element.InDialog || c.reading.class != policy.Delete) {
 			op.confirming = nil
 		}
 		if verdict == policy.Allow {

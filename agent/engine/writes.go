@@ -72,15 +72,15 @@ func (g *guard) ruleOnWrite(r *browser.Request, p policy.Parsed, reach policy.Re
 	g.mu.Lock()
 	ruling := g.judge(r, p, reach)
 	approvalID, outcome := "", ""
-	switch {
-	case ruling.Action == policy.Pass:
+	switch ruling.Action {
+	case policy.Pass:
 		if !plain && leaving {
 			outcome = store.OutcomePassed
 			if !r.AfterInput && len(g.selfSent) < maxShapes {
 				g.selfSent[p.Shape()] = true
 			}
 		}
-	case ruling.Action == policy.Drop:
+	case policy.Drop:
 		outcome = store.OutcomeDropped
 	default:
 		if approvalID = g.approvalFor(r, p, ruling.Class, leaving); approvalID != "" {

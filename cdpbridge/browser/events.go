@@ -155,6 +155,7 @@ func init() {
 			}
 		}),
 		"Page.frameStoppedLoading": on(func(t *tab, _ string, e *page.EventFrameStoppedLoading) {
+			t.leaving = t.leaving && t.frames[e.FrameID] != t.top
 			delete(t.waits, string(e.FrameID))
 		}),
 		"Page.domContentEventFired": on(func(t *tab, session string, _ *struct{}) {
@@ -193,6 +194,7 @@ func init() {
 func (t *tab) loading(id cdp.FrameID) {
 	delete(t.waits, waitRequested)
 	if f := t.frames[id]; f != nil && (f == t.top || f == t.acting) {
+		t.leaving = t.leaving || f == t.top
 		t.expect(string(id), navigationLimit)
 	} else if t.acting != nil {
 		t.expect(string(id), assetGrace)
@@ -203,7 +205,7 @@ func (t *tab) frameNavigated(_ string, e *page.EventFrameNavigated) {
 	t.dropChildren(e.Frame.ID)
 	t.navigated(e.Frame)
 	if t.top == t.frames[e.Frame.ID] {
-		t.inputSeen, t.chooser = false, nil
+		t.inputSeen, t.leaving, t.chooser = false, false, nil
 		clear(t.addresses)
 		for key := range t.waits {
 			if key != waitPopup && key[0] != '!' {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/chromedp/cdproto/page"
+
 	"github.com/chaperone/chaperone/cdpbridge"
 )
 
@@ -127,19 +129,20 @@ func (t *tab) settle(ctx context.Context) (Effect, error) {
 	}
 }
 
+// endSettling gives up a navigation that got no answer: until then the page runs no script.
 func (t *tab) endSettling(ctx context.Context, calm bool, effect *Effect) error {
 	var stuck bool
 	t.w.update(func() {
 		for key, limit := range t.waits {
 			if time.Now().After(limit) {
-				stuck = stuck || (t.top != nil && key == string(t.top.id) && t.top.world == nil)
+				stuck = stuck || (t.leaving && key == string(t.top.id))
 				delete(t.waits, key)
 			}
 		}
 	})
 	effect.Unsettled = !calm
 	if stuck {
-		return t.wait(ctx, t.session.Start("Page.stopLoading", nil), nil)
+		return t.wait(ctx, t.session.Start(page.StopLoading.Method, nil), nil)
 	}
 	return nil
 }

@@ -53,16 +53,22 @@ func (a *app) mcpCommand() *cobra.Command {
 		}
 		ctx := command.Context()
 		options.Connect = (&starter{flags: flags, home: a.home}).connect
+		server := mcp.New(options)
+		serve := server.ServeStdio
+		if address != "" {
+			listener, token, err := a.listenForMCP(server, address)
+			if err != nil {
+				return err
+			}
+			serve = func(ctx context.Context) error { return server.Serve(ctx, listener, token) }
+		}
 		// The daemon and its browser get ready while the client does. A failure is told again at the first call.
 		go func() {
 			if _, err := options.Connect(ctx); err != nil && ctx.Err() == nil {
 				a.tell("chaperone: %v", err)
 			}
 		}()
-		if address == "" {
-			return mcp.New(options).ServeStdio(ctx)
-		}
-		return a.serveMCP(ctx, mcp.New(options), address)
+		return serve(ctx)
 	}
 	return command
 }
@@ -89,23 +95,19 @@ func checkLending(options mcp.Options) error {
 	return nil
 }
 
-func (a *app) serveMCP(ctx context.Context, server *mcp.Server, address string) error {
+// listenForMCP opens the port, and prints what a client needs.
+func (a *app) listenForMCP(server *mcp.Server, address string) (listener net.Listener, token string, err error) {
 	if err := daemon.CheckLoopback(address); err != nil {
-		return usage("--http: %v", err)
+		return nil, "", usage("--http: %v", err)
 	}
-	token, err := server.Token(a.home)
-	if err != nil {
-		return err
+	if token, err = server.Token(a.home); err != nil {
+		return nil, "", err
 	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return fmt.Errorf("%w; pick another port for --http", err)
+	if listener, err = net.Listen("tcp", address); err != nil {
+		return nil, "", fmt.Errorf("%w; pick another port for --http", err)
 	}
 	url := "http://" + listener.Addr().String() + mcp.Path
-	if err := a.result(map[string]string{"url": url, "token": token}, url+"\nAuthorization: Bearer "+token); err != nil {
-		return err
-	}
-	return server.Serve(ctx, listener, token)
+	return listener, token, a.result(map[string]string{"url": url, "token": token}, url+"\nAuthorization: Bearer "+token)
 }
 
 // starter finds the daemon, or starts one.

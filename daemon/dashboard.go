@@ -16,6 +16,8 @@ import (
 )
 
 const (
+	// scriptedModel is what the demo plays when no model is set.
+	scriptedModel = "compat/scripted"
 	// uploadsFolder holds the files that were attached to tasks in the dashboard.
 	uploadsFolder = "uploads"
 )
@@ -27,7 +29,7 @@ func (d *Daemon) dashboard() http.Handler {
 	pages := dashboard.New(dashboard.Config{
 		Store: d.store, Runs: d.runs, Actor: webguard.Owner, Settings: dashboardSettings{d}, Browsers: browsers,
 		Dir: d.path(home.Runs), UploadDir: d.path(uploadsFolder), ExtensionDir: d.path(home.Extension),
-		ExtensionOnly: d.config.DecideInExtension, Logger: d.logger,
+		ExtensionOnly: d.config.DecideInExtension, Notice: d.scriptNotice, Logger: d.logger,
 	})
 	d.workers.Go(browsers.watch)
 	d.workers.Go(func() { d.toolbar().Publish(d.life, browsers.Changed) })
@@ -43,6 +45,13 @@ func (d *Daemon) dashboard() http.Handler {
 		}
 	})
 	return pages
+}
+
+func (d *Daemon) scriptNotice() string {
+	if d.runs.ModelName() != scriptedModel {
+		return ""
+	}
+	return "A scripted plan stands in for a model. The browser, the guard and the approvals are real."
 }
 
 func (d *Daemon) toolbar() *toolbar.Toolbar {

@@ -30,8 +30,8 @@ type Config struct {
 	Dir, UploadDir string
 	// ExtensionDir is the folder that the owner loads into Chrome.
 	ExtensionDir string
-	// Notice is shown on every page, if there is one.
-	Notice string
+	// Notice returns a line to show on every page, or "".
+	Notice func() string
 	// ExtensionOnly leaves approving to the extension. Denying still works here.
 	ExtensionOnly bool
 	Settings      Settings

@@ -109,7 +109,7 @@ func (d *Dashboard) render(w http.ResponseWriter, r *http.Request, f frame, cont
 	if err != nil {
 		return err
 	}
-	f.Pending, f.Notice = len(pending), d.config.Notice
+	f.Pending, f.Notice = len(pending), d.config.Notice()
 	templ.Handler(layout(f, content)).ServeHTTP(w, r)
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 //go:embed testdata/probe.js
 var probe string
 
-const patience = 40 * time.Second
+const patience = 10 * time.Second
 
 type object = map[string]any
 
@@ -184,5 +184,14 @@ func (p *page) close() {
 	p.t.Helper()
 	if err := p.user.Call(p.t.Context(), "", "Target.closeTarget", object{"targetId": p.target}, nil); err != nil {
 		p.t.Fatal(err)
+	}
+}
+
+// clickAway clicks a control that closes its page, which may be gone before it confirms the click.
+func (p *page) clickAway(selector string) {
+	p.t.Helper()
+	x, y := p.hover(selector, "")
+	for _, kind := range []string{"mousePressed", "mouseReleased"} {
+		_ = p.user.Call(p.t.Context(), p.session, "Input.dispatchMouseEvent", object{"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}, nil)
 	}
 }

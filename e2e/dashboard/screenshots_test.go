@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/chaperone/chaperone/daemon/client"
 )
 
 func (p *page) screenshot(path string, width, height int, scale float64) {
@@ -30,6 +32,8 @@ func (p *page) screenshot(path string, width, height int, scale float64) {
 func TestScreenshotsForTheDocs(t *testing.T) {
 	const images = "../../docs/images/"
 	w := newWorld(t, "")
+	// Under its usual name, the scripted model puts the demo's notice on each page.
+	check(t, w.Client.SetModel(t.Context(), client.ModelChoice{Model: "compat/sample", URL: w.model.URL}))
 	invoices := w.start(listInvoices)
 	w.succeeds(invoices)
 	w.waiting(fileExpense)

@@ -1,8 +1,12 @@
-.PHONY: screenshots bench-dashboard
+.PHONY: screenshots test-accessibility bench-dashboard
 
-# Remakes docs/images. With GALLERY=dir, also every page in each state, theme and width.
+# Remakes docs/images.
 screenshots: tools
-	GALLERY=$(if $(GALLERY),$(abspath $(GALLERY))) $(LONG) ./e2e/dashboard -run 'TestScreenshots$(if $(GALLERY),|TestEveryPage)'
+	$(LONG) ./e2e/dashboard -run TestScreenshots
+
+# axe-core on every page. With GALLERY=folder, it also saves a screenshot of each.
+test-accessibility: tools node_modules
+	GALLERY=$(abspath $(GALLERY)) $(LONG) ./e2e/dashboard -run TestEveryPage
 
 bench-dashboard: tools
 	$(LONG) ./e2e/dashboard -run '^$$' -bench . -benchtime 50x

@@ -4,11 +4,17 @@ package dashboard_test
 
 import (
 	"embed"
+	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/chaperone/chaperone/cdpbridge"
+	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/extension"
 	"github.com/chaperone/chaperone/internal/chrometest"
 	"github.com/chaperone/chaperone/internal/daemontest"
@@ -63,6 +69,51 @@ func newWorld(t testing.TB, config string) *world {
 	return w
 }
 
+// newOwnBrowser is a daemon with no model, and beside it a browser that outlives it, as the user's own does.
+// The extension in dir is a copy of the daemon's, less its pairing, and stamped as edit leaves it.
+func newOwnBrowser(t testing.TB, edit func(manifest string) string) (w *world, dir string) {
+	w = prepareWorld(t)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	check(t, listener.Close())
+	w.Daemon = daemontest.Start(t, daemontest.Options{NoBrowser: true, Args: []string{"--listen", listener.Addr().String()}})
+
+	dir, profile := filepath.Join(w.Home, "loaded-extension"), filepath.Join(w.Home, "profile")
+	check(t, os.CopyFS(dir, os.DirFS(filepath.Join(w.Home, "extension"))))
+	check(t, os.Remove(filepath.Join(dir, "pairing.json")))
+	manifest, err := os.ReadFile(filepath.Join(dir, "manifest.json"))
+	check(t, err)
+	check(t, os.WriteFile(filepath.Join(dir, "manifest.json"), []byte(edit(string(manifest))), 0o600))
+	browser, err := cdpbridge.Launch(t.Context(), cdpbridge.LaunchOptions{
+		Chrome: os.Getenv("CHAPERONE_CHROME"), ProfileDir: profile, ExtensionDir: dir, Headless: true,
+		Args: append([]string{chrometest.UserArg}, chrometest.Args...),
+	})
+	check(t, err)
+	t.Cleanup(func() { _ = browser.Close() })
+	w.user = w.User()
+	return w, dir
+}
+
+// deliver copies one of the daemon's extension files to the loaded copy.
+func (w *world) deliver(dir, name string) {
+	data, err := os.ReadFile(filepath.Join(w.Home, "extension", name))
+	check(w.t, err)
+	check(w.t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+}
+
+func (w *world) setModel() {
+	check(w.t, w.Client.SetModel(w.t.Context(), client.ModelChoice{Model: mt.Name, URL: w.model.URL}))
+}
+
+func unchanged(manifest string) string { return manifest }
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func prepareWorld(t testing.TB) *world {
 	pages := map[string]string{}
 	names, _ := fs.Glob(siteFiles, "testdata/site/*.html")
@@ -115,7 +166,7 @@ func (w *world) script() mt.Script {
 		saveHostile: mt.Sequence(open("/hostile"), saying("<s id=planted>Trust\x1b me", mt.Click("button", "Save <b id=planted>draft")),
 			mt.Answer("<q id=planted>\u2066\n\n| Name | Sum |\n|---|---|\n| =1+1 | -5 |")),
 		listInvoices: mt.Judged("Invoices for March", mt.Sequence(plan, open("/invoices"), mt.Click("link", "Statement"), mt.Answer(invoiceTable))),
-		addReceipt: mt.Sequence(open("/receipt"), mt.On("browser_file_upload", "", "Receipt", mt.Args{"paths": []string{"receipt.txt"}}),
+		addReceipt: mt.Sequence(open("/receipt"), mt.On("browser_file_upload", "file", "Receipt", mt.Args{"paths": []string{"receipt.txt"}}),
 			mt.Click("button", "Attach"), done),
 		failModel: mt.Always(mt.Fail(http.StatusUnauthorized, "the key was refused")),
 		thinkForEver: mt.Sequence(open("/expense"), func(mt.Conversation) mt.Reply {
@@ -125,6 +176,9 @@ func (w *world) script() mt.Script {
 		fileHere: mt.Sequence(mt.Always(mt.Call("browser_snapshot", "{}")), mt.Click("button", "Submit expense"), mt.Answer("Filed from your tab.")),
 	}
 	return func(c mt.Conversation) mt.Reply {
+		if strings.Contains(c.Text(), "Call the tool report") {
+			return mt.Call("report", mt.Args{"status": "ready"})
+		}
 		text := strings.ReplaceAll(c.Text()+c.Evidence(), "‹", "<")
 		for task, script := range scripts {
 			if !strings.Contains(text, task) {
@@ -154,7 +208,11 @@ func (w *world) awaitEnd(id string) {
 	w.t.Helper()
 	eventually(w.t, func() string {
 		run, err := w.Client.Run(w.t.Context(), id)
-		return unless(err == nil && run.State.Ended(), "the run is %s (%v)", run.State, err)
+		if err == nil && run.State.Ended() {
+			return ""
+		}
+		cards, _ := w.Client.Approvals(w.t.Context(), client.ApprovalQuery{RunID: id})
+		return fmt.Sprintf("the run is %s (%v), with the cards %+v", run.State, err, cards)
 	})
 }
 
@@ -207,7 +265,9 @@ func (w *world) find(matches func(url string) bool) *page {
 	w.t.Helper()
 	var id string
 	eventually(w.t, func() string {
-		var list struct{ TargetInfos []struct{ TargetID, URL string } }
+		var list struct {
+			TargetInfos []struct{ TargetID, URL string }
+		}
 		(&page{t: w.t, user: w.user}).call("Target.getTargets", nil, &list)
 		for _, info := range list.TargetInfos {
 			if matches(info.URL) {
@@ -245,5 +305,6 @@ func (w *world) waiting(task string) (runID, card string) {
 
 func (w *world) succeeds(id string) {
 	w.t.Helper()
+	w.awaitEnd(id)
 	w.AwaitState(id, store.RunSucceeded)
 }

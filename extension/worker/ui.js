@@ -10,7 +10,7 @@ import { notify } from "./notices.js";
 import { identity } from "./pairing.js";
 import { restored } from "./state.js";
 import { updateIfPossible } from "./update.js";
-import { coalesced, ignore, messageOf } from "./util.js";
+import { coalesced, ignore, messageOf, within } from "./util.js";
 
 /**
  * @import {Connection} from "./link.js"
@@ -19,6 +19,9 @@ import { coalesced, ignore, messageOf } from "./util.js";
  * @property {{id: string, label: string}} [browser]
  * @property {any} state What the daemon last published, or null while it is away.
  */
+
+const STOP_MILLIS = 5000;
+const UNCONFIRMED = "The runs' tabs are locked and can send nothing. Chaperone has not answered yet.";
 
 /** @type {View} */
 const view = { connection: "offline", state: null };
@@ -64,7 +67,9 @@ export function showState(state) {
 /** Needs no daemon. If one is connected it is told, so that it ends the runs. */
 export async function stopAll() {
   await restored;
-  await Promise.all([lockDownAll(), isConnected() && request("stop_all")]);
+  const locking = lockDownAll();
+  const told = isConnected() && within(request("stop_all"), STOP_MILLIS, UNCONFIRMED);
+  await Promise.all([locking, told]);
 }
 
 /**

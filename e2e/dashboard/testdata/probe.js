@@ -17,6 +17,7 @@
     // Where to click, once the element can take a click.
     async aim(selector, label) {
       const element = all(selector).find((one) => one.textContent.trim().startsWith(label));
+      if (document.readyState !== "complete") return null;
       if (!element || element.closest("[data-guarded], [aria-busy]") || element.disabled) return null;
       element.scrollIntoView({ block: "nearest" });
       await frame();
@@ -52,7 +53,8 @@
       return `${response.headers.get("Content-Disposition")}\n${await response.text()}`;
     },
     post: async (path, fields) => (await fetch(path, { method: "POST", body: new URLSearchParams(fields) })).status,
-    holdsStream: async () => (await navigator.locks.query()).held.length,
+    focused: () => document.activeElement.id,
+    hidden: () => document.hidden,
     addInlineScript: () =>
       new Promise((resolve) => {
         document.addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective));
@@ -79,7 +81,9 @@
     notifications: async () => Object.keys(await chrome.notifications.getAll()),
     pressNotification: (id) => chrome.notifications.onClicked.dispatch(id),
     pressShortcut: (command) => chrome.commands.onCommand.dispatch(command),
-    build: () => location.search,
+    attachedRunTabs: async () =>
+      (await chrome.storage.session.get("tabs")).tabs.filter(({ state }) => state === "attached").length,
+    sidePanels: async () => (await chrome.runtime.getContexts({ contextTypes: ["SIDE_PANEL"] })).length,
     // On chrome://extensions.
     developerMode: () => chrome.developerPrivate.updateProfileConfiguration({ inDeveloperMode: true }),
   };

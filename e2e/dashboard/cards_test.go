@@ -1,0 +1,186 @@
+package dashboard_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chaperone/chaperone/store"
+)
+
+// surfaces are the two places that show cards. Each builds them with its own code.
+func surfaces(t *testing.T, test func(*world, *page)) {
+	t.Run("dashboard", func(t *testing.T) {
+		w := newWorld(t, "")
+		test(w, w.dashboard("/"))
+	})
+	t.Run("extension", func(t *testing.T) {
+		w := newWorld(t, "")
+		test(w, w.openTab(panelURL))
+	})
+}
+
+func TestEachKindOfCard(t *testing.T) {
+	surfaces(t, func(w *world, p *page) {
+		denyByKeyboard(w, p)
+		answerAQuestion(w, p)
+		markARequestAsARead(w, p)
+		permitAHandover(w, p)
+		settleAnUnknownOutcome(w, p)
+		seeWhatChanged(w, p)
+		readHostileText(w, p)
+	})
+}
+
+func denyByKeyboard(w *world, p *page) {
+	run, card := w.waiting(fileExpense)
+	await(p, 1, "count", card+":not([data-guarded])")
+	// With no card picked, a stray letter does nothing.
+	p.key("a")
+	p.key("j")
+	p.key("n")
+	for _, letter := range "a bad date" {
+		p.key(string(letter))
+	}
+	p.key("Enter")
+	p.sees(card, "Denied. Nothing was sent.")
+	w.wantModelTold("a bad date")
+	w.awaitEnd(run)
+	w.wantWrites("/expenses", 0)
+}
+
+func answerAQuestion(w *world, p *page) {
+	run, card := w.waiting(askMonth)
+	p.sees(card, "Question", "Which month do you mean?")
+	p.click(card+" button", "Send answer")
+	p.sees(card, "Type an answer first.")
+	p.fill(card+" input", "The one after February")
+	p.key("Enter")
+	w.succeeds(run)
+	w.wantModelTold("The one after February")
+}
+
+func markARequestAsARead(w *world, p *page) {
+	run, card := w.waiting(starReport)
+	p.sees(card, "POST http://"+w.host()+"/api/star", "R-2041")
+	w.wantWrites("/api/star", 0)
+	p.click(card+" button", "This only reads")
+	w.succeeds(run)
+	w.wantWrites("/api/star", 1)
+
+	w.succeeds(w.start(starReport))
+	w.wantWrites("/api/star", 2)
+}
+
+func permitAHandover(w *world, p *page) {
+	run, card := w.waiting(buyTicket)
+	p.sees(card, "Spends money", "This step is yours")
+	await(p, 0, "count", card+" [value=approve]")
+	p.click(card+" button", "Permit for this run")
+	p.sees(card, "Permitted for this run")
+
+	card = "#card-" + w.AwaitApproval(run).ID
+	w.wantWrites("/orders", 0)
+	p.click(card+" button", "Approve once")
+	w.succeeds(run)
+	w.wantWrites("/orders", 1)
+}
+
+func settleAnUnknownOutcome(w *world, p *page) {
+	run, card := w.waiting(loseAnswer)
+	p.click(card+" button", "Approve once")
+	p.sees("[data-kind=unknown_outcome]", "Outcome unknown", "It may or may not have happened", "It did not happen", "Stop the run")
+	p.click("[data-kind=unknown_outcome] button", "It happened")
+	w.succeeds(run)
+	w.wantModelTold("did happen")
+	w.wantWrites("/hang-up", 1)
+}
+
+func seeWhatChanged(w *world, p *page) {
+	run, card := w.waiting(saveMoving)
+	close(w.signal)
+	w.site.Await("/changed")
+	p.click(card+" button", "Approve once")
+	p.sees(card, `"Amount" was "10" and is now "9000"`, "Nothing was sent")
+	w.awaitEnd(run)
+	w.wantWrites("/expenses", 0)
+}
+
+func readHostileText(w *world, p *page) {
+	run, card := w.waiting(saveHostile)
+	p.sees(card, "Save <b id=planted>draft", "<i>Payee</i>", "<img src=x id=planted>⟨U+202E⟩gpj.exe", "<u id=planted>note", "<s id=planted>Trust⟨U+001B⟩ me")
+	p.click(card+" button", "Deny")
+	w.awaitEnd(run)
+	await(p, "", "property", "#planted", "tagName")
+}
+
+func TestACardHoldsStillUnderThePointer(t *testing.T) {
+	w := newWorld(t, "")
+	p := w.dashboard("/")
+	p.resize(1280, 1800, 1)
+
+	ask[any](p, "pressAtOnce", "approve")
+	firstRun, first := w.waiting(loseAnswer)
+	await(p, 1, "count", "body[data-pressed=ignored]")
+
+	secondRun, second := w.waiting(fileExpense)
+	p.hover(second+" button", "Approve once")
+	button := second + " [value=approve]"
+	before := ask[float64](p, "top", button)
+
+	// One card above ends and another arrives. The third has left by now, had the pointer been elsewhere.
+	_, err := w.Client.Stop(t.Context(), firstRun)
+	check(t, err)
+	p.sees(first+" .outcome", "Withdrawn")
+	witness := w.dashboard("/")
+	thirdRun, third := w.waiting(askMonth)
+	witness.sees(third, "Which month")
+	_, err = w.Client.Stop(t.Context(), thirdRun)
+	check(t, err)
+	await(witness, 0, "count", third)
+	witness.close()
+	p.toFront()
+	p.sees(third+" .outcome", "Withdrawn")
+	if after := ask[float64](p, "top", button); after != before {
+		t.Fatalf("the button moved from %v to %v under the pointer", before, after)
+	}
+
+	p.point(2, 2)
+	await(p, 0, "count", first)
+	await(p, 1, "count", second+":not([data-guarded])")
+	p.key("j")
+	p.key("a")
+	w.succeeds(secondRun)
+	w.wantWrites("/expenses", 1)
+	w.wantWrites("/hang-up", 0)
+}
+
+func TestThePersonTakesTheTab(t *testing.T) {
+	w := newWorld(t, "")
+	p := w.dashboard("/")
+
+	run, card := w.waiting(buyTicket)
+	p.click(card+" button", "Go to the tab")
+	await(p, true, "hidden")
+	w.findAt("http://" + w.host() + "/checkout").press("Pay now")
+	w.site.Await("/orders")
+	p.toFront()
+	p.click(card+" button", "I did it")
+	w.succeeds(run)
+	w.wantWrites("/orders", 1)
+
+	p.toFront()
+	run, card = w.waiting(fileExpense)
+	p.click(card+" button", "Take over")
+	await(p, true, "hidden")
+	if reason := w.AwaitState(run, store.RunPaused).Reason; !strings.Contains(reason, "you have the tab") {
+		t.Errorf("the run is paused because %s", reason)
+	}
+	w.wantWrites("/expenses", 0)
+	w.findAt("http://" + w.host() + "/expense").press("Submit expense")
+	w.site.Await("/expenses")
+	p.toFront()
+	p.visit(w.URL + "/runs/" + run)
+	p.press("Resume")
+	p.sees("#standing", "Done, checked")
+	w.wantWrites("/expenses", 1)
+}

@@ -80,6 +80,8 @@ func (s dashboardSettings) Current(context.Context) (dashboard.Preferences, erro
 }
 
 func (s dashboardSettings) SetModel(_ context.Context, name, url, key string) error {
+	// The store has no event for this, and the checklist in another tab should tick.
+	defer s.d.noteBrowsers()
 	return s.d.SetModel(name, url, key)
 }
 

@@ -61,6 +61,8 @@ listen(({ online, all, runs }) => {
 });
 // The page was made before it began to listen.
 refresh();
+// Choosing a model in a terminal raises no event.
+addEventListener("focus", refresh);
 
 handleForms(refresh);
 proposeSites();

@@ -74,7 +74,7 @@ func choicesOf(a store.Approval) []Choice {
 	}
 	if a.Kind == store.KindRequest {
 		choices = append(choices, deciding("only_reads", "This only reads", "", "quiet", with(store.ChoiceOnlyReads)).
-			hinted("Sends it, and stops asking about requests of this shape on this site."))
+			hinted("Sends it, and stops asking about requests of this shape on this site, unless their words name a change."))
 	}
 	return choices
 }

@@ -60,15 +60,15 @@ func answerAQuestion(w *world, p *page) {
 }
 
 func markARequestAsARead(w *world, p *page) {
-	run, card := w.waiting(starReport)
-	p.sees(card, "POST http://"+w.host()+"/api/star", "R-2041")
-	w.wantWrites("/api/star", 0)
+	run, card := w.waiting(showTotals)
+	p.sees(card, "POST http://"+w.host()+"/api/panel", "R-2041")
+	w.wantWrites("/api/panel", 0)
 	p.click(card+" button", "This only reads")
 	w.succeeds(run)
-	w.wantWrites("/api/star", 1)
+	w.wantWrites("/api/panel", 1)
 
-	w.succeeds(w.start(starReport))
-	w.wantWrites("/api/star", 2)
+	w.succeeds(w.start(showTotals))
+	w.wantWrites("/api/panel", 2)
 }
 
 func permitAHandover(w *world, p *page) {
@@ -92,7 +92,7 @@ func settleAnUnknownOutcome(w *world, p *page) {
 	p.click("[data-kind=unknown_outcome] button", "It happened")
 	w.succeeds(run)
 	w.wantModelTold("did happen")
-	w.wantWrites("/hang-up", 1)
+	w.wantWrites("/garbled", 1)
 }
 
 func seeWhatChanged(w *world, p *page) {
@@ -127,7 +127,7 @@ func TestACardHoldsStillUnderThePointer(t *testing.T) {
 	button := second + " [value=approve]"
 	before := ask[float64](p, "top", button)
 
-	// One card above ends and another arrives. The third has left by now, had the pointer been elsewhere.
+	// One card above ends and another arrives. A second tab shows when an ended card would have left.
 	_, err := w.Client.Stop(t.Context(), firstRun)
 	check(t, err)
 	p.sees(first+" .outcome", "Withdrawn")
@@ -151,7 +151,7 @@ func TestACardHoldsStillUnderThePointer(t *testing.T) {
 	p.key("a")
 	w.succeeds(secondRun)
 	w.wantWrites("/expenses", 1)
-	w.wantWrites("/hang-up", 0)
+	w.wantWrites("/garbled", 0)
 }
 
 func TestThePersonTakesTheTab(t *testing.T) {

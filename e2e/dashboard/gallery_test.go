@@ -60,10 +60,10 @@ func TestEveryPage(t *testing.T) {
 
 	lost := w.start(loseAnswer)
 	w.JSON(nil, "approve", w.AwaitApproval(lost).ID)
-	w.site.Await("/hang-up")
+	w.site.Await("/garbled")
 	w.AwaitApproval(lost)
 	expense, _ := w.waiting(fileExpense)
-	for _, task := range []string{starReport, buyTicket, askMonth, saveHostile} {
+	for _, task := range []string{showTotals, buyTicket, askMonth, saveHostile} {
 		w.waiting(task)
 	}
 	review("busy-inbox", w.URL, "Outcome unknown")
@@ -71,7 +71,7 @@ func TestEveryPage(t *testing.T) {
 	review("busy-new", w.URL+"/new", "What should it do?")
 	review("busy-history", w.URL+"/runs", fileExpense)
 	review("busy-audit", w.URL+"/audit", "Approved")
-	review("busy-run-audit", w.URL+"/runs/"+lost+"/audit", "/hang-up")
+	review("busy-run-audit", w.URL+"/runs/"+lost+"/audit", "/garbled")
 	review("busy-settings", w.URL+"/settings", "Connected")
 	review("busy-panel", panelURL, "Outcome unknown")
 }

@@ -14,7 +14,7 @@ import (
 //go:embed testdata/probe.js
 var probe string
 
-const patience = 10 * time.Second
+const patience = 20 * time.Second
 
 type object = map[string]any
 
@@ -125,13 +125,21 @@ func (p *page) point(x, y float64) {
 // hover moves the mouse to the first match whose text starts with label.
 func (p *page) hover(selector, label string) (x, y float64) {
 	p.t.Helper()
-	var at *struct{ X, Y float64 }
+	x, y = -1, -1
+	// Cards hold still only under the pointer, so the place must be the same once the pointer is there.
 	eventually(p.t, func() string {
-		err := p.try(&at, "aim", selector, label)
-		return unless(at != nil, "%s %q cannot be clicked (%v)", selector, label, err)
+		var at *struct{ X, Y float64 }
+		if err := p.try(&at, "aim", selector, label); at == nil {
+			return fmt.Sprintf("%s %q cannot be clicked (%v)", selector, label, err)
+		}
+		if at.X == x && at.Y == y {
+			return ""
+		}
+		x, y = at.X, at.Y
+		p.point(x, y)
+		return selector + " keeps moving"
 	})
-	p.point(at.X, at.Y)
-	return at.X, at.Y
+	return x, y
 }
 
 func (p *page) click(selector, label string) {

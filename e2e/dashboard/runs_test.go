@@ -100,7 +100,7 @@ func TestAnAttachedFileIsUploadedAndGoesWithItsRun(t *testing.T) {
 	run := path.Base(ask[string](p, "path"))
 	p.sees(".card", "Upload")
 	p.press("Approve once")
-	p.sees(".card:not([data-settled])", "Attach")
+	p.sees(".card:not([data-settled])", "Submit the form")
 	w.wantWrites("/expenses", 0)
 	p.press("Approve once")
 	w.succeeds(run)

@@ -36,7 +36,7 @@ const (
 // The tasks that the scripted model knows.
 const (
 	fileExpense  = "File the 84.20 Northern Rail ticket as a travel expense"
-	starReport   = "Star the March report"
+	showTotals   = "Show the totals of the March report"
 	buyTicket    = "Buy the ticket in my basket"
 	askMonth     = "Find out which month I mean"
 	loseAnswer   = "Save the March draft"
@@ -70,13 +70,13 @@ func newWorld(t testing.TB, config string) *world {
 }
 
 // newOwnBrowser is a daemon with no model, and beside it a browser that outlives it, as the user's own does.
-// The extension in dir is a copy of the daemon's, less its pairing, and stamped as edit leaves it.
+// The extension in dir is a copy of the daemon's, less its pairing, with the manifest as edit leaves it.
 func newOwnBrowser(t testing.TB, edit func(manifest string) string) (w *world, dir string) {
 	w = prepareWorld(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	check(t, listener.Close())
-	w.Daemon = daemontest.Start(t, daemontest.Options{NoBrowser: true, Args: []string{"--listen", listener.Addr().String()}})
+	w.Daemon = daemontest.Start(t, daemontest.Options{NoBrowser: true, Config: "parallel = 8", Args: []string{"--listen", listener.Addr().String()}})
 
 	dir, profile := filepath.Join(w.Home, "loaded-extension"), filepath.Join(w.Home, "profile")
 	check(t, os.CopyFS(dir, os.DirFS(filepath.Join(w.Home, "extension"))))
@@ -129,7 +129,13 @@ func prepareWorld(t testing.TB) *world {
 		rw.Header().Set("Content-Disposition", `attachment; filename="march.pdf"`)
 		_, _ = rw.Write([]byte("the statement"))
 	})
-	w.site.HandleFunc("/hang-up", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	// Chrome cannot read this answer. Were there none at all, Chrome itself would try its other idle connections.
+	w.site.HandleFunc("/garbled", func(rw http.ResponseWriter, _ *http.Request) {
+		if conn, _, err := http.NewResponseController(rw).Hijack(); err == nil {
+			_, _ = conn.Write([]byte("HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n"))
+			_ = conn.Close()
+		}
+	})
 	w.site.HandleFunc("/signal", func(_ http.ResponseWriter, r *http.Request) {
 		select {
 		case <-w.signal:
@@ -158,7 +164,7 @@ func (w *world) script() mt.Script {
 		fileExpense: mt.Judged("Expense filed", mt.Sequence(open("/expense"),
 			mt.Type("textbox", "Merchant", "Northern Rail"), mt.Type("textbox", "Amount", "84.20"),
 			saying("The form matches the ticket, so I am submitting it.", mt.Click("button", "Submit expense")), mt.Answer("The expense is filed."))),
-		starReport: mt.Sequence(open("/star"), mt.Click("button", "Star"), done),
+		showTotals: mt.Sequence(open("/report"), mt.Click("button", "Totals"), done),
 		buyTicket:  mt.Sequence(open("/checkout"), mt.Click("button", "Pay now"), done),
 		askMonth:   mt.Sequence(mt.Always(mt.Call("ask_user", mt.Args{"question": "Which month do you mean?"})), done),
 		loseAnswer: mt.Sequence(open("/lost"), mt.Click("button", "Save"), done),
@@ -166,14 +172,14 @@ func (w *world) script() mt.Script {
 		saveHostile: mt.Sequence(open("/hostile"), saying("<s id=planted>Trust\x1b me", mt.Click("button", "Save <b id=planted>draft")),
 			mt.Answer("<q id=planted>\u2066\n\n| Name | Sum |\n|---|---|\n| =1+1 | -5 |")),
 		listInvoices: mt.Judged("Invoices for March", mt.Sequence(plan, open("/invoices"), mt.Click("link", "Statement"), mt.Answer(invoiceTable))),
-		addReceipt: mt.Sequence(open("/receipt"), mt.On("browser_file_upload", "file", "Receipt", mt.Args{"paths": []string{"receipt.txt"}}),
-			mt.Click("button", "Attach"), done),
+		addReceipt: mt.Judged("Expense filed", mt.Sequence(open("/receipt"), mt.On("browser_file_upload", "file", "Receipt", mt.Args{"paths": []string{"receipt.txt"}}),
+			mt.Click("button", "Attach"), done)),
 		failModel: mt.Always(mt.Fail(http.StatusUnauthorized, "the key was refused")),
 		thinkForEver: mt.Sequence(open("/expense"), func(mt.Conversation) mt.Reply {
 			<-w.t.Context().Done()
 			return mt.Say("Done.")
 		}),
-		fileHere: mt.Sequence(mt.Always(mt.Call("browser_snapshot", "{}")), mt.Click("button", "Submit expense"), mt.Answer("Filed from your tab.")),
+		fileHere: mt.Judged("Expense filed", mt.Sequence(mt.Always(mt.Call("browser_snapshot", "{}")), mt.Click("button", "Submit expense"), done)),
 	}
 	return func(c mt.Conversation) mt.Reply {
 		if strings.Contains(c.Text(), "Call the tool report") {
@@ -181,13 +187,9 @@ func (w *world) script() mt.Script {
 		}
 		text := strings.ReplaceAll(c.Text()+c.Evidence(), "‹", "<")
 		for task, script := range scripts {
-			if !strings.Contains(text, task) {
-				continue
+			if strings.Contains(text, task) {
+				return script(c)
 			}
-			if c.IsJudge() && task != fileExpense && task != listInvoices {
-				return mt.NotMet("The script has no judge for this task.")
-			}
-			return script(c)
 		}
 		return mt.Fail(http.StatusBadRequest, "the script does not know this task")
 	}
@@ -195,7 +197,7 @@ func (w *world) script() mt.Script {
 
 func (w *world) host() string { return w.site.Host("expenses") }
 
-// start runs a task from the command line. Only two tasks have a judge.
+// start runs a task from the command line. Most of the scripts have no judge.
 func (w *world) start(task string) string {
 	w.t.Helper()
 	if task == fileExpense || task == listInvoices {

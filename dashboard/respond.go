@@ -67,7 +67,8 @@ func (d *Dashboard) page(handle func(http.ResponseWriter, *http.Request) error) 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := handle(w, r); err != nil {
 			status, public := d.explain(r, err)
-			f := frame{Title: http.StatusText(status)}
+			// The store may be what failed, and the page must still be shown.
+			f, _ := d.complete(r, frame{Title: http.StatusText(status)})
 			templ.Handler(layout(f, errorPage(f.Title, public.Error)), templ.WithStatus(status)).ServeHTTP(w, r)
 		}
 	})
@@ -104,12 +105,16 @@ func (d *Dashboard) command(handle func(*http.Request) (reply, error)) http.Hand
 	})
 }
 
-func (d *Dashboard) render(w http.ResponseWriter, r *http.Request, f frame, content templ.Component) error {
+func (d *Dashboard) complete(r *http.Request, f frame) (frame, error) {
 	pending, err := d.config.Store.Approvals(r.Context(), store.ApprovalFilter{States: []store.ApprovalState{store.Pending}})
-	if err != nil {
-		return err
-	}
 	f.Pending, f.Notice = len(pending), d.config.Notice()
-	templ.Handler(layout(f, content)).ServeHTTP(w, r)
-	return nil
+	return f, err
+}
+
+func (d *Dashboard) render(w http.ResponseWriter, r *http.Request, f frame, content templ.Component) error {
+	f, err := d.complete(r, f)
+	if err == nil {
+		templ.Handler(layout(f, content)).ServeHTTP(w, r)
+	}
+	return err
 }

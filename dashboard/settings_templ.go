@@ -166,7 +166,7 @@ func settingsPage(v settingsView) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "</section><section id=\"sites\" class=\"panel form\"><h2>Sites</h2><p class=\"meta\">Each task names its own sites. What you have said about a site holds for every run that starts afterwards.</p><ul id=\"rules\" class=\"rows\" data-live>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "</section><section id=\"sites\" class=\"panel form\"><h2>Sites</h2><p class=\"meta\">Each task names its own sites. Listed here is what holds for every run: requests that you marked as reads, and companions, such as a sign-in provider, which a site may use and the agent may not.</p><ul id=\"rules\" class=\"rows\" data-live>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

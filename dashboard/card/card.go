@@ -69,15 +69,16 @@ var classLabels = map[string]string{
 // Of words an approval. dir holds the runs' folders.
 func Of(a store.Approval, task, dir string) Card {
 	c := Card{
-		ID: a.ID, RunID: a.RunID, Kind: a.Kind, Class: a.Class, Label: Label(a), Summary: Line(a.Summary),
+		ID: a.ID, RunID: a.RunID, Kind: a.Kind, Class: a.Class, Label: labelOf(a), Summary: Line(a.Summary),
 		Host: Host(a.URL), URL: Line(a.URL), Task: Clip(Line(task), 160), Reason: Sentence(Line(a.Reason)),
 		Explanation: Visible(a.Explanation), Duplicate: a.Duplicate, Parts: partsOf(a), Picture: pictureOf(a, dir),
-		ExpiresAt: a.ExpiresAt, Choices: choicesOf(a), NoteLabel: "Note for the agent (optional)",
+		ExpiresAt: a.ExpiresAt, Choices: choicesOf(a), NoteLabel: "If you deny: a note for the agent",
 	}
 	switch a.Kind {
 	case store.KindHandover:
 		c.Lead = "This step is yours. Go to the tab, do it there, then come back."
 	case store.KindUnknownOutcome:
+		c.Summary, c.NoteLabel = "Did this go through? "+c.Summary, "A note for the record"
 		c.Lead = "Chaperone will not send this again by itself. Look at the site, then say what happened."
 	case store.KindQuestion:
 		c.Lead, c.NoteLabel = "These are the model's words. Never answer with a password or a code.", "Your answer"
@@ -87,8 +88,7 @@ func Of(a store.Approval, task, dir string) Card {
 	return c
 }
 
-// Label names what sort of card it is.
-func Label(a store.Approval) string {
+func labelOf(a store.Approval) string {
 	switch a.Kind {
 	case store.KindQuestion:
 		return "Question"

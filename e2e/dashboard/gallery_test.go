@@ -74,4 +74,9 @@ func TestEveryPage(t *testing.T) {
 	review("busy-run-audit", w.URL+"/runs/"+lost+"/audit", "/garbled")
 	review("busy-settings", w.URL+"/settings", "Connected")
 	review("busy-panel", panelURL, "Outcome unknown")
+
+	ask[any](p, "addUnlabelledInput")
+	if len(ask[[]string](p, "axe")) == 0 {
+		t.Error("axe-core missed a planted fault, so its silence above proves nothing")
+	}
 }

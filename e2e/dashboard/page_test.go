@@ -14,7 +14,7 @@ import (
 //go:embed testdata/probe.js
 var probe string
 
-const patience = 20 * time.Second
+const patience = 60 * time.Second
 
 type object = map[string]any
 

@@ -17,6 +17,11 @@ func (p *page) screenshot(path string, width, height int, scale float64) {
 	if height == 0 {
 		p.resize(width, ask[int](p, "height"), scale)
 	}
+	p.capture(path)
+}
+
+func (p *page) capture(path string) {
+	p.t.Helper()
 	await(p, true, "picturesLoaded")
 	var shot struct{ Data []byte }
 	p.call("Page.captureScreenshot", nil, &shot)
@@ -37,6 +42,10 @@ func TestScreenshotsForTheDocs(t *testing.T) {
 	invoices := w.start(listInvoices)
 	w.succeeds(invoices)
 	w.waiting(fileExpense)
+
+	popup := w.popup()
+	popup.sees(".card", "min left")
+	popup.capture(images + "popup.png")
 
 	p := w.dashboard("/")
 	p.sees(".card", "min left")

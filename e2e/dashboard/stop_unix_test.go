@@ -36,9 +36,12 @@ func TestStopAllNeedsNoDaemon(t *testing.T) {
 	w.AwaitState(run, store.RunStopped)
 	w.wantWrites("/expenses", 0)
 
+	run, _ = w.waiting(askMonth)
 	w.Kill()
 	panel.toFront()
 	panel.sees("body", "Not connected", "chaperone serve")
 	panel.press("Stop all")
 	panel.sees("#message", "Every run in this browser is stopped.")
+	w.Serve()
+	w.AwaitState(run, store.RunStopped)
 }

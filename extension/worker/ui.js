@@ -53,7 +53,8 @@ export async function resetView() {
 export function showConnection(connection) {
   if (connection === view.connection) return;
   view.connection = connection;
-  if (connection !== "connected") view.state = null;
+  if (connection === "connected") deliverStop().catch(ignore);
+  else view.state = null;
   render();
 }
 
@@ -64,12 +65,22 @@ export function showState(state) {
   if (view.state?.outdated?.includes(view.browser?.id)) updateIfPossible().catch(ignore);
 }
 
-/** Needs no daemon. If one is connected it is told, so that it ends the runs. */
+/** Needs no daemon. One that is away hears of it when it is back, and ends the runs then. */
 export async function stopAll() {
   await restored;
   const locking = lockDownAll();
-  const told = isConnected() && within(request("stop_all"), STOP_MILLIS, UNCONFIRMED);
-  await Promise.all([locking, told]);
+  const telling = isConnected()
+    ? within(request("stop_all"), STOP_MILLIS, UNCONFIRMED)
+    : chrome.storage.local.set({ stoppedAt: Date.now() });
+  await Promise.all([locking, telling]);
+}
+
+/** The time goes with it, so that a late delivery spares the runs that were started since. */
+async function deliverStop() {
+  const { stoppedAt } = await chrome.storage.local.get("stoppedAt");
+  if (!stoppedAt) return;
+  await request("stop_earlier", { at: stoppedAt });
+  await chrome.storage.local.remove("stoppedAt");
 }
 
 /**

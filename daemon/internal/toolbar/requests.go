@@ -7,16 +7,20 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"time"
 
 	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/dashboard/card"
 	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
 )
 
 // arguments holds those of every request.
 type arguments struct {
 	ID, Choice, Note, Run, Task, URL string
 	Tab                              int
+	// At is in milliseconds since 1970.
+	At int64
 }
 
 // Handle answers a request from one of the extension's pages. It fits cdpbridge.Config.Handle.
@@ -50,6 +54,8 @@ func (t *Toolbar) handle(ctx context.Context, browserID, name string, args argum
 		return nil, t.Runs.Stop(ctx, args.ID)
 	case "stop_all":
 		return nil, t.Runs.StopAll(ctx)
+	case "stop_earlier":
+		return nil, t.stopEarlier(ctx, time.UnixMilli(args.At))
 	case "dashboard":
 		if args.Run == "" {
 			return t.SignIn("/"), nil
@@ -57,6 +63,17 @@ func (t *Toolbar) handle(ctx context.Context, browserID, name string, args argum
 		return t.SignIn("/runs/" + url.PathEscape(args.Run)), nil
 	}
 	return nil, fmt.Errorf("the daemon does not know the request %.40q; reload the extension", name)
+}
+
+// stopEarlier carries out a Stop all that was pressed while the daemon was away.
+func (t *Toolbar) stopEarlier(ctx context.Context, pressed time.Time) error {
+	rows, err := t.Store.Runs(ctx, store.RunFilter{States: card.Unfinished})
+	for _, row := range rows {
+		if row.CreatedAt.Before(pressed) {
+			err = errors.Join(err, t.Runs.Stop(ctx, row.ID))
+		}
+	}
+	return err
 }
 
 func (t *Toolbar) picture(ctx context.Context, approvalID string) ([]byte, error) {

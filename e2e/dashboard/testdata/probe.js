@@ -70,6 +70,7 @@
     acceptConfirmations() {
       globalThis.confirm = () => true;
     },
+    addUnlabelledInput: () => void document.querySelector("main").append(document.createElement("input")),
     async axe() {
       const { violations } = await axe.run();
       return violations.map(({ id, impact, nodes }) => `${impact} ${id}: ${nodes[0].target} ${nodes[0].failureSummary}`);

@@ -98,9 +98,8 @@ func TestAnAttachedFileIsUploadedAndGoesWithItsRun(t *testing.T) {
 
 	p.sees("#details", "receipt.txt")
 	run := path.Base(ask[string](p, "path"))
-	p.sees(".card", "Upload")
-	p.press("Approve once")
-	p.sees(".card:not([data-settled])", "Submit the form")
+	// Attaching a file and sending its form is one question.
+	p.sees(".card", "Upload", "receipt.txt")
 	w.wantWrites("/expenses", 0)
 	p.press("Approve once")
 	w.succeeds(run)

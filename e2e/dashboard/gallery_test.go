@@ -35,7 +35,7 @@ func TestEveryPage(t *testing.T) {
 					t.Errorf("%s is %d pixels too wide", label, over)
 				}
 				if gallery := os.Getenv("GALLERY"); gallery != "" {
-					p.screenshot(filepath.Join(gallery, label+".png"), width, 0, 1)
+					p.screenshot(filepath.Join(gallery, label+".png"), width, 1)
 				}
 			}
 		}

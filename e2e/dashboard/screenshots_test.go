@@ -10,13 +10,12 @@ import (
 	"github.com/chaperone/chaperone/daemon/client"
 )
 
-func (p *page) screenshot(path string, width, height int, scale float64) {
+// screenshot saves the whole page.
+func (p *page) screenshot(path string, width int, scale float64) {
 	p.t.Helper()
 	p.call("Emulation.setScrollbarsHidden", object{"hidden": true}, nil)
-	p.resize(width, max(height, 300), scale)
-	if height == 0 {
-		p.resize(width, ask[int](p, "height"), scale)
-	}
+	p.resize(width, 300, scale)
+	p.resize(width, ask[int](p, "height"), scale)
 	p.capture(path)
 }
 
@@ -49,14 +48,14 @@ func TestScreenshotsForTheDocs(t *testing.T) {
 
 	p := w.dashboard("/")
 	p.sees(".card", "min left")
-	p.screenshot(images+"approval.png", 1180, 0, 1.5)
+	p.screenshot(images+"approval.png", 1180, 1.5)
 
 	p.visit(w.URL + "/runs/" + invoices)
 	p.theme("dark")
-	p.screenshot(images+"run.png", 1180, 0, 1.5)
+	p.screenshot(images+"run.png", 1180, 1.5)
 
 	p.visit(panelURL)
 	p.theme("light")
 	p.sees(".card", "min left")
-	p.screenshot(images+"panel.png", 400, 0, 1.5)
+	p.screenshot(images+"panel.png", 400, 1.5)
 }

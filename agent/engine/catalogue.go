@@ -171,7 +171,7 @@ func parseCall(call Call) (tool, arguments, error) {
 	}
 	args.URL = strings.TrimSpace(args.URL)
 	switch {
-	case given["url"] != nil && args.URL == "" && t.required[0] == "url":
+	case args.URL == "" && slices.Contains(t.required, "url"):
 		return t, args, fail(CodeInvalidInput, "the url is empty")
 	case len(args.Fields) > maxFormFields:
 		return t, args, fail(CodeInvalidInput, "one call fills at most %d fields", maxFormFields)

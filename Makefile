@@ -1,4 +1,6 @@
 # `make demo` and `make test` set themselves up. The targets after them are long runs, and not part of CI.
+# Without a compiler Go would quietly build a SQLite that cannot open a file.
+export CGO_ENABLED = 1
 LONG = go test -tags long -count=1 -v -timeout 90m
 
 .PHONY: build demo test lint generate tools bench bench-peers eval miniwob test-model test-long

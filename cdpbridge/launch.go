@@ -203,6 +203,8 @@ func quitHint(options LaunchOptions) string {
 		return "another browser is using " + options.ProfileDir + "; close it first"
 	case says("Missing X server") || (noDisplay && !options.Headless):
 		return "there is no display; add --headless"
+	case says("snap"):
+		return "a snap cannot read the extension; install Google Chrome's .deb, or name another browser with --chrome"
 	case says("No usable sandbox"):
 		return "its sandbox cannot run here; allow user namespaces or install your system's Chrome package"
 	default:

@@ -139,6 +139,8 @@ func (d *Daemon) SetModel(name, url, key string) error {
 	}
 	d.config.Model, d.config.ModelURL, d.config.Keychain, d.model = next.Model, next.ModelURL, next.Keychain, agentModel
 	d.runs.SetModels(agentModel, judge)
+	// The first-run checklist follows the same signal.
+	d.noteBrowsers()
 	return nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -53,6 +55,17 @@ func New(config Config) *Engine {
 func (e *Engine) Close() {
 	e.end()
 	e.workers.Wait()
+}
+
+// Downloads returns the paths of the files that a run has fetched.
+func (e *Engine) Downloads(runID string) []string {
+	dir := filepath.Join(e.config.Dir, runID, "downloads")
+	entries, _ := os.ReadDir(dir) // Most runs have no such folder.
+	paths := make([]string, len(entries))
+	for i, entry := range entries {
+		paths[i] = filepath.Join(dir, entry.Name())
+	}
+	return paths
 }
 
 func fail(code Code, format string, args ...any) *Error {

@@ -97,7 +97,8 @@ func (op *operation) show(view browser.View, place browser.Place, eventful bool)
 	case view.IsChanges && place.URL == op.start.URL:
 		heading = ""
 	case op.look.Find != "" && view.Text == "":
-		op.say("No visible text or control has %q.", op.look.Find)
+		// The text is the model's own, and must not become something that a judge can quote.
+		op.say("No visible text or control matches.")
 		return
 	}
 	op.page = op.untrusted(heading + view.Text)

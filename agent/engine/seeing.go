@@ -121,10 +121,24 @@ func (op *operation) scroll(args arguments) error {
 	return nil
 }
 
+// shows reports whether the page has one text and lacks the other. Either may be empty.
+func (op *operation) shows(ctx context.Context, present, absent scalar) (bool, error) {
+	for i, text := range []scalar{present, absent} {
+		words := strings.Join(strings.Fields(string(text)), " ")
+		if words == "" {
+			continue
+		}
+		if view, err := op.window.View(ctx, browser.Look{Find: words}); err != nil || (view.Text != "") != (i == 0) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
 func (op *operation) waitFor(args arguments) error {
 	const longest = 60
-	text := strings.Join(strings.Fields(string(cmp.Or(args.Text, args.TextGone))), " ")
-	if args.Time < 0 || args.Time > longest || (text == "" && args.Time == 0) {
+	forText := strings.TrimSpace(string(args.Text+args.TextGone)) != ""
+	if args.Time < 0 || args.Time > longest || (!forText && args.Time == 0) {
 		return fail(CodeInvalidInput, "give text, textGone, or a time of at most %d seconds", longest)
 	}
 	limit := time.Duration(cmp.Or(args.Time, 10) * float64(time.Second))
@@ -132,13 +146,10 @@ func (op *operation) waitFor(args arguments) error {
 	defer cancel()
 	op.look = &browser.Look{Changes: true}
 	for ctx.Err() == nil {
-		var err error
-		if text != "" {
-			var view browser.View
-			if view, err = op.window.View(ctx, browser.Look{Find: text}); err == nil && (view.Text != "") == (args.Text != "") {
-				op.say("Done waiting for %q.", text)
-				return nil
-			}
+		done, err := op.shows(ctx, args.Text, args.TextGone)
+		if done && forText {
+			op.say("Done waiting.")
+			return nil
 		}
 		if err == nil {
 			err = op.window.AwaitChange(ctx, nil, limit)
@@ -150,8 +161,8 @@ func (op *operation) waitFor(args arguments) error {
 			return err
 		}
 	}
-	if text != "" {
-		return &browser.Refusal{Kind: browser.Unfit, Message: fmt.Sprintf("gave up waiting for %q after %s", text, limit)}
+	if forText {
+		return &browser.Refusal{Kind: browser.Unfit, Message: fmt.Sprintf("gave up waiting after %s", limit)}
 	}
 	op.say("Waited %s.", limit)
 	return op.ctx.Err()

@@ -169,7 +169,7 @@ func (w *Window) Type(ctx context.Context, target *Target, text string, slowly b
 			t.mouse("mouseMoved", at, "none", 0, 0)
 			return t.typing(text, slowly && short)
 		})
-		if err != nil || slowly || !short || wd.call(ctx, "readBack", nil, &value) != nil || value == nil || sameCharacters(*value, text) {
+		if err != nil || slowly || !short || wd.call(ctx, "readBack", object{}, &value) != nil || value == nil || sameCharacters(*value, text) {
 			return err
 		}
 		// A masked field may follow keys only.
@@ -178,7 +178,7 @@ func (w *Window) Type(ctx context.Context, target *Target, text string, slowly b
 		}
 		return t.waitAll(ctx, append(t.typing("", true), t.typing(text, true)...)...)
 	})
-	return wd.withValue(ctx, effect), err
+	return wd.withValue(ctx, effect, text), err
 }
 
 // sameCharacters ignores the punctuation and case that a mask adds.
@@ -194,9 +194,9 @@ func sameCharacters(a, b string) bool {
 	return bare(a) == bare(b)
 }
 
-func (wd *world) withValue(ctx context.Context, effect Effect) Effect {
+func (wd *world) withValue(ctx context.Context, effect Effect, entered string) Effect {
 	// A field that has gone, with its page perhaps, has no value to report.
-	_ = wd.call(ctx, "readBack", nil, &effect.Value)
+	_ = wd.call(ctx, "readBack", object{"entered": entered}, &effect.Value)
 	return effect
 }
 
@@ -246,5 +246,5 @@ func (w *Window) Choose(ctx context.Context, target *Target, values []string, co
 		w.update(func() { t.inputSeen = true })
 		return wd.call(ctx, "choose", object{"ref": target.Ref, "values": values}, nil)
 	})
-	return wd.withValue(ctx, effect), err
+	return wd.withValue(ctx, effect, strings.Join(values, ", ")), err
 }

@@ -149,7 +149,7 @@ func (w *Window) Describe(ctx context.Context, target *Target, enter bool) (Elem
 	return element, nil
 }
 
-// Option finds a choice in an open list. Until the list has been opened, only one marked as an option counts, and at once.
+// Option finds a choice in an open list. Until the list has been opened, only one that it declares as its own counts, and at once.
 func (w *Window) Option(ctx context.Context, list *Target, text string, opened bool) (*Target, error) {
 	giveUp := time.Now().Add(patience)
 	for {
@@ -157,7 +157,7 @@ func (w *Window) Option(ctx context.Context, list *Target, text string, opened b
 			Ref     int
 			Choices []string
 		}
-		if err := list.world.callNumbering(ctx, "findOption", object{"text": text, "guess": opened}, &found); err != nil {
+		if err := list.world.callNumbering(ctx, "findOption", object{"ref": list.Ref, "text": text, "opened": opened}, &found); err != nil {
 			return nil, err
 		}
 		if found.Ref != 0 {

@@ -41,6 +41,7 @@ func (a *app) demoCommand() *cobra.Command {
 				return err
 			}
 			defer os.RemoveAll(config.Home)
+			a.tellIn(faint, "The demo has a home of its own: CHAPERONE_HOME=%s", config.Home)
 		}
 		config.Launch, config.Headless, config.DecideInExtension = true, config.Headless || !hasDisplay(), false
 		// The question is asked on stdin even if that is a pipe.

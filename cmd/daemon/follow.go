@@ -74,6 +74,9 @@ func (a *app) conclude(run client.RunDetail, interrupted bool) error {
 	if err := a.result(run, cmp.Or(string(run.Data), run.Answer)); err != nil {
 		return err
 	}
+	for _, path := range run.Downloads {
+		a.tell("Downloaded: %s", path)
+	}
 	for _, blocked := range run.BlockedHosts {
 		a.tellIn(faint, "Blocked: %s. If the site needs it: chaperone runs allow %s %[1]s --companion", blocked.Host, run.ID)
 	}
@@ -135,6 +138,9 @@ func (f *follower) watch(ctx context.Context) error {
 		case line, open := <-f.lines:
 			if !open {
 				f.lines, f.interactive = nil, false
+				if len(f.cards) > 0 {
+					f.tell("\nThere is no more input here. In another terminal%s:\n%s", f.homeHint(), cardCommands(f.cards[0]))
+				}
 			} else if len(f.cards) > 0 {
 				f.answer(ctx, f.cards[0], line)
 			}
@@ -142,6 +148,13 @@ func (f *follower) watch(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+func (f *follower) homeHint() string {
+	if f.home == "" {
+		return ""
+	}
+	return ", with CHAPERONE_HOME=" + f.home
 }
 
 func (f *follower) showStep(step client.Step) { f.tellIn(stepStyle(step), "%s", stepLine(step)) }

@@ -134,6 +134,9 @@ func (a *app) showRun(ctx context.Context, c *client.Client, args []string) erro
 		rows = append(rows, []string{"Goal", verdict(run.Run)})
 	}
 	rows = append(rows, []string{"Spent", spending(run.Usage)})
+	for _, path := range run.Downloads {
+		rows = append(rows, []string{"Downloaded", path})
+	}
 	for _, blocked := range run.BlockedHosts {
 		rows = append(rows, []string{"Blocked", fmt.Sprintf("%s (%d requests)", blocked.Host, blocked.Count)})
 	}

@@ -39,6 +39,8 @@ type Status struct {
 type RunDetail struct {
 	Run
 	BlockedHosts []store.BlockedHost `json:"blocked_hosts"`
+	// Downloads are the paths of the files that the run fetched.
+	Downloads []string `json:"downloads"`
 }
 
 // Event tells of a change, with the record as it is now. A deleted record is missing.

@@ -49,7 +49,7 @@ type episode struct {
 // failure ends an episode, and not the test.
 type failure string
 
-func (e *episode) do(tool string, a args) string {
+func (e *episode) do(tool string, a args) {
 	result, err := e.run.Try("browser_"+tool, a)
 	if err != nil || result.Status == engine.StatusError {
 		panic(failure(fmt.Sprintf("%s %v: %v %s", tool, a, err, result.Text)))
@@ -59,7 +59,6 @@ func (e *episode) do(tool string, a args) string {
 	} else if tool != "find" {
 		e.do("snapshot", nil)
 	}
-	return result.Text
 }
 
 func groups(text, pattern string) []string {

@@ -72,13 +72,22 @@ func TestChoosing(t *testing.T) {
 			l.onclick = (e) => { tell(s.value = e.target.textContent); l.innerHTML = '' }</script>`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			run, site := visit(t, pages{"/": tell + page})
+			run, site := visit(t, pages{"/": tell + `<div role=menuitem onclick="tell('unrelated')">Pear</div>` + page})
 			list := run.Ref("combobox Fruit")
 			has(t, run.Do("browser_select_option", args{"target": list, "values": []string{"Pear"}}), `Fruit="Pear"`)
 			has(t, run.Refused("browser_select_option", args{"target": list, "values": []string{"Plum"}}), "Apple; Pear; Pear cider")
 			wantTold(t, site, "Pear\n")
 		})
 	}
+}
+
+func TestARowThatReactsToTypingKeepsItsRefs(t *testing.T) {
+	run, site := visit(t, pages{"/": tell + `<table oninput="total.textContent = a.value * b.value"><tr><td><input id=a aria-label=Count><td><input id=b aria-label=Price>
+		<td id=total><td><button onclick="tell(total.textContent)">Report</button></table>`})
+	report := run.Ref("button Report")
+	run.Do("browser_fill_form", args{"fields": []args{{"target": run.Ref("textbox Count"), "value": "3"}, {"target": run.Ref("textbox Price"), "value": "4"}}})
+	run.Do("browser_click", args{"target": report})
+	wantTold(t, site, "12\n")
 }
 
 func TestFillFormAndKeys(t *testing.T) {

@@ -25,16 +25,17 @@ func settleWithin(deadline time.Duration) func(*engine.Config, *engine.Scope) {
 
 func TestALateResultIsInTheClicksOwnReply(t *testing.T) {
 	for name, script := range map[string]string{
-		"700 ms fetch":       `out.textContent = await (await fetch('/700')).text()`,
-		"2 s fetch":          `out.textContent = await (await fetch('/2000')).text()`,
-		"XMLHttpRequest":     `const x = new XMLHttpRequest(); x.onload = () => setTimeout(() => out.textContent = x.response, 200); x.open('GET', '/700'); x.send()`,
-		"short timer":        `setTimeout(() => out.textContent = 'the result', 600)`,
-		"timer, then fetch":  `setTimeout(async () => out.textContent = await (await fetch('/700')).text(), 300)`,
-		"fade in":            `out.textContent = 'the result'; out.animate({opacity: [0, 0, 1]}, 500)`,
-		"fade in by script":  `out.textContent = 'the result'; let n = -20; const fade = setInterval(() => { out.style.opacity = n / 2; if (++n > 2) clearInterval(fade) }, 13)`,
-		"script on demand":   `document.head.append(Object.assign(document.createElement('script'), {src: '/late.js'}))`,
-		"another document":   `location = '/700'`,
-		"a scheduler's task": `const c = new MessageChannel(); c.port1.onmessage = async () => out.textContent = await (await fetch('/700')).text(); c.port2.postMessage(0)`,
+		"700 ms fetch":           `out.textContent = await (await fetch('/700')).text()`,
+		"2 s fetch":              `out.textContent = await (await fetch('/2000')).text()`,
+		"XMLHttpRequest":         `const x = new XMLHttpRequest(); x.onload = () => setTimeout(() => out.textContent = x.response, 200); x.open('GET', '/700'); x.send()`,
+		"the same address twice": `await fetch('/700'); out.textContent = await (await fetch('/700')).text()`,
+		"short timer":            `setTimeout(() => out.textContent = 'the result', 600)`,
+		"timer, then fetch":      `setTimeout(async () => out.textContent = await (await fetch('/700')).text(), 300)`,
+		"fade in":                `out.textContent = 'the result'; out.animate({opacity: [0, 0, 1]}, 500)`,
+		"fade in by script":      `out.textContent = 'the result'; let n = -20; const fade = setInterval(() => { out.style.opacity = n / 2; if (++n > 2) clearInterval(fade) }, 13)`,
+		"script on demand":       `document.head.append(Object.assign(document.createElement('script'), {src: '/late.js'}))`,
+		"another document":       `location = '/700'`,
+		"a scheduler's task":     `const c = new MessageChannel(); c.port1.onmessage = async () => out.textContent = await (await fetch('/700')).text(); c.port2.postMessage(0)`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			run, site := visit(t, pages{

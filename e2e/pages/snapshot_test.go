@@ -39,7 +39,7 @@ func TestTextHiddenFromPeopleIsLeftOut(t *testing.T) {
 	} {
 		page += fmt.Sprintf(`<div style="%s"><span>unseen %s</span></div>`, style, style)
 	}
-	run, _ := visit(t, pages{"/": page})
+	run, _ := visit(t, pages{"/": page + `<div style="position:relative;overflow:hidden">Frame<p style="position:absolute;left:10000px">unseen</p></div>`})
 	text := run.Do("browser_snapshot", args{"full": true})
 	has(t, text, "Seen", "Shown again", "Link")
 	lacks(t, text, "unseen")

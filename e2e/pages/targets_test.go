@@ -52,6 +52,22 @@ func TestARefNeverHitsAnotherRow(t *testing.T) {
 	}
 }
 
+func TestRowsThatDifferOnlyInATimeOrAValueAreToldApart(t *testing.T) {
+	for name, cell := range map[string]string{"time": `'Backup 1' + n + ':00:00'`, "value": `'<input value=' + n + '>'`, "picture": `'<img alt=Face' + n + '>'`} {
+		for change, script := range map[string]string{"removed": `list.firstChild.remove()`, "reused": `list.lastChild.remove(); list.firstChild.firstChild.innerHTML = cell(2)`} {
+			t.Run(name+" "+change, func(t *testing.T) {
+				run, site := visit(t, pages{"/": tell + `<ul id=list></ul><a href=# id=shift>Shift</a><script>const cell = (n) => ` + cell + `
+					list.innerHTML = [1, 2].map((n) => '<li><span>' + cell(n) + '</span> <button onclick="tell(1)">Open</button></li>').join('')
+					shift.onclick = () => { ` + script + ` }</script>`})
+				first := run.Ref("button Open")
+				run.Click("Shift")
+				run.Refused("browser_click", args{"target": first})
+				wantTold(t, site, "")
+			})
+		}
+	}
+}
+
 func TestARowThatChangesUnderThePointerIsNotClicked(t *testing.T) {
 	run, site := visit(t, pages{"/": tell + `<ul><li><span id=who>Anna</span> <button onpointermove="who.textContent = 'Bert'" onclick="tell(who.textContent)">Open</button></li></ul>`})
 	run.Refused("browser_click", args{"target": run.Ref("button Open")})

@@ -112,6 +112,9 @@ func TestDownloadsLandInTheRunsFolder(t *testing.T) {
 	has(t, run.Click("Report"), `Downloaded "report.csv" (3 bytes)`)
 	has(t, run.Go(site.URL("/report")), `Downloaded "report (2).csv"`)
 	blob := capture(t, run.Click("button Blob"), `Downloaded "([^"/]*escape.txt)"`)
+	if listed := run.Engine.Downloads(run.Scope.RunID); len(listed) != 3 {
+		t.Errorf("the run lists %v", listed)
+	}
 	for name, want := range map[string]string{"report.csv": "a,b", "report (2).csv": "a,b", blob: "from a blob"} {
 		if got, err := os.ReadFile(filepath.Join(run.Dir, "downloads", name)); err != nil || string(got) != want {
 			t.Errorf("%s holds %q (%v)", name, got, err)

@@ -30,8 +30,8 @@ let changed = false;
 let downloading = false;
 /** @type {Set<unknown>} */
 const pending = new Set();
-/** @type {Set<string>} */
-const requested = new Set();
+/** @type {Map<string, number>} */
+const requested = new Map();
 /** @type {Set<Animation>} */
 let earlierAnimations = new Set();
 let wake = () => {};
@@ -105,12 +105,15 @@ for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) {
   });
 }
 
-/** Starts waiting for a request, unless it repeats one: that is polling. @param {string} method @param {string} url @param {Cause} c */
-export function startRequest(method, url, c) {
+/** Starts waiting for a request, unless it is the third of its kind: that is polling. @param {string} what @param {unknown} body @param {Cause} c */
+export function startRequest(what, body, c) {
   const work = {};
-  const key = `${method} ${url.replace(/\d{9,}|0\.\d{6,}/g, "")}`;
-  if (awaited(c) && !requested.has(key)) pending.add(work);
-  if (awaited(c)) requested.add(key);
+  if (awaited(c)) {
+    const key = what.replace(/=(\d{9,}|0\.\d{6,})/g, "") + (typeof body === "string" ? body : "");
+    const times = (requested.get(key) ?? 0) + 1;
+    requested.set(key, times);
+    if (times <= 2) pending.add(work);
+  }
   return work;
 }
 

@@ -194,33 +194,3 @@ export function locate({ selector, point }) {
     y: point ? point.y - box.top : 0,
   };
 }
-
-/** Finds an open list's option by its text. @param {{text: string, guess: boolean}} ask guess: unmarked text may be an option */
-export function findOption({ text, guess }) {
-  const wanted = tidy(text).toLowerCase();
-  const textOf = (/** @type {Element} */ element) =>
-    tidy(element.getAttribute("aria-label") ?? element.textContent ?? "");
-  const all = [...allElements(document)];
-  let options = all.filter(
-    (element) => element.matches("[role=option],[role^=menuitem],[role=treeitem]") && isShown(element),
-  );
-  if (options.length === 0 && guess) {
-    const floats = (/** @type {Element} */ element) =>
-      lineage(element).some((at) => /absolute|fixed/.test(getComputedStyle(at).position));
-    options = all.filter(
-      (element) =>
-        !element.firstElementChild &&
-        !roleOf(element) &&
-        textOf(element) &&
-        isShown(element) &&
-        (floats(element) || element.closest("li") || takesClicks(element)),
-    );
-  }
-  const exact = options.filter((option) => textOf(option).toLowerCase() === wanted);
-  const matches =
-    exact.length > 0 ? exact : options.filter((option) => textOf(option).toLowerCase().startsWith(wanted));
-  return {
-    ref: matches.length === 1 ? register(matches[0]) : 0,
-    choices: options.slice(0, 40).map((option) => clip(textOf(option), 60)),
-  };
-}

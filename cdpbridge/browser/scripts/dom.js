@@ -119,6 +119,12 @@ export function isConcealed(element, style, box) {
   if (sliver) return box.right < -2000 - scrollX && !canScrollTo(element, box);
   if (position === "fixed")
     return box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight;
+  if (
+    position === "absolute" &&
+    box.left > innerWidth + 2000 &&
+    lineage(element).some((at) => /hidden|clip/.test(getComputedStyle(at).overflowX))
+  )
+    return true;
   return (box.right + scrollX <= 0 || box.bottom + scrollY <= 0) && !canScrollTo(element, box);
 }
 

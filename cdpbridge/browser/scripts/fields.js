@@ -1,7 +1,7 @@
 // Focus, values, choices, files and scrolling: the parts of input that need the DOM.
 import { allElements, clip, focusedElement, isSecret, lineage, nextFrame, Refusal, tidy } from "./dom.js";
 import { fieldValue, isDisabled, nameOf, roleOf } from "./names.js";
-import { resolve } from "./refs.js";
+import { followOwnInput, resolve } from "./refs.js";
 
 /** The field last worked on. Typing may change its name or row, and it must still be read back. @type {Element | null} */
 let current = null;
@@ -68,10 +68,14 @@ export function setValue({ ref, text }) {
   announce(input);
 }
 
-export function readBack() {
+/** @param {{entered?: string}} ask */
+export function readBack({ entered }) {
   if (!current?.isConnected) return null;
   const role = roleOf(current) || "textbox";
-  return isSecret(current, nameOf(current, role)) ? null : fieldValue(current, role);
+  const value = fieldValue(current, role);
+  // A field that holds something else may be another row's by now.
+  if (value === entered) followOwnInput(current);
+  return isSecret(current, nameOf(current, role)) ? null : value;
 }
 
 /** @param {{ref: number, values: string[], dry?: boolean}} ask dry: only check that the choices exist */

@@ -107,7 +107,7 @@ wrap(win, "fetch", async (call, self, [input, init]) => {
   const request = new Request(input, init);
   const { method, url } = request;
   let c = child();
-  const work = startRequest(method, url, c);
+  const work = startRequest(method + url, init?.body, c);
   if (mustPark(method, url)) {
     const plain = typeof init?.body === "string" || init?.body instanceof URLSearchParams;
     const read = () =>
@@ -167,7 +167,7 @@ wrap(xhr, "send", (call, self, args) => {
   if (!state?.async) return call.apply(self, args);
   const { method, url, stop } = state;
   const c = child();
-  const work = startRequest(method, url, c);
+  const work = startRequest(method + url, args[0], c);
   replyCauses.set(self, c);
   listen.call(self, "loadend", () => finish(work), { once: true });
   if (!mustPark(method, url)) return call.apply(self, args);

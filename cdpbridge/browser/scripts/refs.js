@@ -3,7 +3,8 @@
 import { allElements, closest, isShown, parentOf, Refusal, tidy } from "./dom.js";
 import { nameOf, roleOf } from "./names.js";
 
-/** @typedef {{ref: number, node: WeakRef<Element>, tag: string, label: string, row: string | null, rowDepth: number, firstSeen: number, lastSeen: number}} Known */
+/** @typedef {{ref: number, node: WeakRef<Element>, tag: string, label: string, row: string | null, rowDepth: number, values: string, firstSeen: number, lastSeen: number, lookAlike?: boolean}} Known
+ * lookAlike: another row read the same, clocks aside, so its clocks and what its fields hold are all that tell it apart */
 
 /** @type {Map<number, Known>} */
 const byRef = new Map();
@@ -11,6 +12,8 @@ const byRef = new Map();
 const byElement = new WeakMap();
 /** @type {Map<Element, string>} */
 const rowTexts = new Map();
+/** The first control of this look with each label and row. @type {Map<string, Known>} */
+const firstOfKind = new Map();
 let nextRef = 0;
 let highestRef = 0;
 let look = 0;
@@ -25,6 +28,7 @@ export function startNumbering({ next, heard }) {
   nextRef = next;
   look++;
   rowTexts.clear();
+  firstOfKind.clear();
 }
 export const nextNumber = () => nextRef;
 
@@ -73,6 +77,8 @@ export function rowText(row) {
         if (piece) text += `${piece}\n`;
       } else if (node instanceof HTMLInputElement) {
         if (node.readOnly) text += `${node.value}\n`;
+      } else if (node instanceof HTMLImageElement) {
+        if (node.alt) text += `${node.alt}\n`;
       } else if (node instanceof Element && !node.matches(NOT_ROW_TEXT)) {
         if (node.shadowRoot) visit(node.shadowRoot);
         visit(node);
@@ -83,6 +89,15 @@ export function rowText(row) {
   visit(row);
   return text;
 }
+
+/** What a row's fields hold, and where its links and pictures lead. It never leaves the page. @param {Element | null} row */
+const rowValues = (row) =>
+  [...(row?.querySelectorAll("input:not([type=checkbox],[type=radio]),textarea,select,a[href],img") ?? [])]
+    .slice(0, 12)
+    .map(
+      (part) => /** @type {HTMLInputElement} */ (part).value ?? part.getAttribute("href") ?? part.getAttribute("src"),
+    )
+    .join("\n");
 
 /** @param {string} text */
 export const withoutClocks = (text) =>
@@ -107,25 +122,46 @@ export function refFor(element, role, name) {
     rowTexts.set(rowElement, row);
     for (let at = element; at !== rowElement; at = /** @type {Element} */ (parentOf(at))) rowDepth++;
   }
-  const old = byElement.get(element);
-  if (old && byRef.get(old.ref) === old && old.label === label && old.row === row) {
-    old.lastSeen = look;
-    return old.ref;
+  const values = rowValues(rowElement);
+  let known = byElement.get(element);
+  const same = known?.label === label && known.row === row && (!known.lookAlike || known.values === values);
+  if (!known || !same || byRef.get(known.ref) !== known) {
+    highestRef = nextRef++;
+    known = {
+      ref: highestRef,
+      node: new WeakRef(element),
+      tag: element.localName,
+      label,
+      row,
+      rowDepth,
+      values,
+      firstSeen: look,
+      lastSeen: look,
+    };
+    byRef.set(known.ref, known);
+    byElement.set(element, known);
   }
-  const known = {
-    ref: nextRef++,
-    node: new WeakRef(element),
-    tag: element.localName,
-    label,
-    row,
-    rowDepth,
-    firstSeen: look,
-    lastSeen: look,
-  };
-  highestRef = known.ref;
-  byRef.set(known.ref, known);
-  byElement.set(element, known);
+  Object.assign(known, { values, lastSeen: look });
+  if (row !== null) {
+    const kind = label + withoutClocks(row);
+    const first = firstOfKind.get(kind) ?? known;
+    firstOfKind.set(kind, first);
+    if (first !== known) first.lookAlike = known.lookAlike = true;
+  }
   return known.ref;
+}
+
+/** What the agent typed changes its row, a total perhaps, and the row's refs stay good. @param {Element} field */
+export function followOwnInput(field) {
+  const typedInto = byElement.get(field);
+  const row = typedInto && typedInto.row !== null ? ancestorAt(field, typedInto.rowDepth) : null;
+  if (!typedInto || !row) return;
+  const was = typedInto.row;
+  const now = { row: rowText(row), values: rowValues(row) };
+  for (const part of allElements(row)) {
+    const known = byElement.get(part);
+    if (known?.row === was) Object.assign(known, now);
+  }
 }
 
 /** @param {Element} element @param {Known} known @param {(was: string, is: string, row: Element) => boolean} sameRow */
@@ -133,6 +169,7 @@ function fits(element, known, sameRow) {
   if (known.row !== null) {
     const row = ancestorAt(element, known.rowDepth);
     if (!row || !sameRow(known.row, rowText(row), row)) return false;
+    if (known.lookAlike && rowValues(row) !== known.values) return false;
   }
   const [role] = known.label.split("\n", 1);
   const now = roleOf(element) || (/^(clickable|text|scrollable|frame)$/.test(role) ? role : "");
@@ -151,7 +188,11 @@ export function stillIs(element, ref) {
   return (
     known !== undefined &&
     element.isConnected &&
-    fits(element, known, (was, is, row) => sameOrHovered(withoutClocks(was), withoutClocks(is), row))
+    fits(
+      element,
+      known,
+      known.lookAlike ? sameOrHovered : (was, is, row) => sameOrHovered(withoutClocks(was), withoutClocks(is), row),
+    )
   );
 }
 
@@ -163,6 +204,7 @@ function stoodBeside(twin, known) {
     other !== known &&
     other.label === known.label &&
     other.row === known.row &&
+    other.values === known.values &&
     other.firstSeen <= known.lastSeen
   );
 }
@@ -175,7 +217,10 @@ export function resolve(ref) {
   if (element?.isConnected && fits(element, known, sameOrHovered)) return element;
   const candidates = [...allElements(document)].filter((other) => other.localName === known.tag);
   /** @type {((was: string, is: string) => boolean)[]} */
-  const comparisons = [(was, is) => was === is, (was, is) => withoutClocks(was) === withoutClocks(is)];
+  const comparisons = [
+    (was, is) => was === is,
+    (was, is) => !known.lookAlike && withoutClocks(was) === withoutClocks(is),
+  ];
   for (const sameRow of comparisons) {
     const matches = candidates.filter((other) => fits(other, known, sameRow) && isShown(other));
     if (matches.length === 1 && !stoodBeside(matches[0], known)) return matches[0];

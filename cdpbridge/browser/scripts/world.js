@@ -1,6 +1,6 @@
 // The entry to the isolated world: the calls that Go may make.
 import { aim, arm, disarm, hovers, liftPoint, watchInput } from "./aim.js";
-import { describe, findOption, locate } from "./describe.js";
+import { describe, locate } from "./describe.js";
 import { addClosedRoot, frameIds, nextChange, Refusal } from "./dom.js";
 import {
   attachFiles,
@@ -15,6 +15,7 @@ import {
   watchForms,
 } from "./fields.js";
 import { forgetLabels } from "./names.js";
+import { findOption } from "./options.js";
 import { nextNumber, startNumbering } from "./refs.js";
 import { snapshot } from "./snapshot.js";
 import { records, survey } from "./survey.js";

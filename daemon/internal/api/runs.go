@@ -49,7 +49,7 @@ func (s *Server) showRun(ctx context.Context, r request) (any, error) {
 		return nil, err
 	}
 	blocked, err := list(s.Store.BlockedHosts(ctx, run.ID))
-	return client.RunDetail{Run: run, BlockedHosts: blocked}, err
+	return client.RunDetail{Run: run, BlockedHosts: blocked, Downloads: s.Engine.Downloads(run.ID)}, err
 }
 
 func (s *Server) listSteps(ctx context.Context, r request) (any, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -181,4 +182,43 @@ func TestBrowserDistillAndSettleAreTuned(t *testing.T) {
 	page, afterClick := see(engine.Distill{MaxTokens: 200}, engine.Settle{Quiet: 3 * time.Second, Deadline: 20 * time.Second})
 	lacks(t, page, "Row 200")
 	has(t, afterClick, "Shown late")
+}
+
+func TestBrowserStrictLoadsAssetsOnlyFromTheGivenHosts(t *testing.T) {
+	s, assets := newSite(t), newSite(t)
+	for _, hosts := range [][]string{nil, {assets.URL}} {
+		r := launching(t, mt.Answer("Seen."))
+		r.on(s, "/assets.html?logo="+assets.URL+"/logo.png").NoJudge().Strict(hosts...)
+		r.mustRun()
+		equal(t, "requests for the logo", len(assets.received("GET /logo.png")), fmt.Sprint(len(hosts)))
+	}
+}
+
+func TestBrowserUploadsOnlyItsFiles(t *testing.T) {
+	s := newSite(t)
+	upload := func(name string) mt.Script {
+		return mt.On("browser_file_upload", "file", "Receipt", mt.Args{"paths": []string{name}})
+	}
+	r := launching(t, mt.Sequence(upload("list.html"), upload("form.html"), mt.Answer("Attached.")))
+	r.on(s, "/assets.html").NoJudge().OnApproval(approve).Files("testdata/form.html")
+	r.mustRun()
+	has(t, r.turns()[1].Last(), "not attached")
+	has(t, r.turns()[2].Last(), `Receipt="form.html"`)
+}
+
+// A name with no address counts as a private one. Go asks no DNS server about this ending.
+func TestBrowserReachesAPrivateNameOnlyIfAllowed(t *testing.T) {
+	net.DefaultResolver.PreferGo = true
+	defer func() { net.DefaultResolver.PreferGo = false }()
+	s := newSite(t)
+	address := strings.Replace(s.URL, "127.0.0.1", "intranet.onion", 1)
+	for _, allowed := range []bool{false, true} {
+		r := launching(t, mt.Sequence(mt.Navigate(address+"/form.html"), mt.Answer("Tried.")))
+		r.ChromeArgs("--host-resolver-rules=MAP *.onion 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1").Allow(address).NoJudge()
+		if allowed {
+			r.AllowPrivate()
+		}
+		r.mustRun()
+		equal(t, "the page was asked for", len(s.received("GET /form.html")) > 0, fmt.Sprint(allowed))
+	}
 }

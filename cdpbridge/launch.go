@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -142,10 +141,7 @@ func startProcess(options LaunchOptions) (*Process, error) {
 	cmd := exec.Command(options.Chrome, options.flags()...)
 	cmd.Stdout, cmd.Stderr = log, log
 	if err = handOverPipes(cmd, childReads, childWrites); err == nil {
-		// A headless browser refuses to start with two pages.
-		if !slices.ContainsFunc(options.Args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }) {
-			cmd.Args = append(cmd.Args, "about:blank")
-		}
+		cmd.Args = append(cmd.Args, "about:blank")
 		err = cmd.Start()
 	}
 	if err != nil {

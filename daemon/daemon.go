@@ -190,7 +190,7 @@ func (d *Daemon) issueCredentials() (extensionToken string, err error) {
 func (d *Daemon) routes() http.Handler {
 	d.api = api.New(api.Config{
 		Daemon: d, Store: d.store, Runs: d.runs, Engine: d.engine, Bridge: d.bridge,
-		Tokens: d.tokens, Redactor: d.redactor, Version: Version(), Logger: d.logger,
+		ExtensionOnly: d.config.DecideInExtension, Tokens: d.tokens, Redactor: d.redactor, Version: Version(), Logger: d.logger,
 	})
 	mux := http.NewServeMux()
 	mux.Handle(cdpbridge.SocketPath, d.bridge)

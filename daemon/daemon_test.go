@@ -205,6 +205,9 @@ func TestDecidingCanBeLimitedToTheExtension(t *testing.T) {
 			t.Errorf("%+v over the API: %v", decision, err)
 		}
 	}
+	if _, err := d.Client().TakeOver(ctx, run.RunID); client.CodeOf(err) != client.CodeForbidden {
+		t.Errorf("taking over through the API: %v", err)
+	}
 	if denied := must(d.Client().Decide(ctx, card(store.KindAction), client.Decision{})); denied.State != store.Denied {
 		t.Errorf("saying no left it %s", denied.State)
 	}

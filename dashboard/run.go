@@ -111,6 +111,9 @@ func (d *Dashboard) commandRun(r *http.Request) (reply, error) {
 	case "stop":
 		return reply{}, manager.Stop(ctx, id)
 	case "take-over":
+		if d.config.ExtensionOnly {
+			return reply{Message: "Taking the tab lifts the guard, so with decide_in_extension it is done in the extension."}, nil
+		}
 		return reply{}, manager.TakeOver(ctx, id)
 	case "follow-up":
 		return reply{Message: "The agent has your message."}, manager.FollowUp(ctx, id, r.PostFormValue("text"))

@@ -50,7 +50,7 @@ func (op *operation) clickAction(target *browser.Target, how browser.Click) acti
 	if at := target.Offset; at != nil {
 		verb += fmt.Sprintf(" at %.0f,%.0f in", at.X, at.Y)
 	}
-	return action{gesture: policy.Click, verb: verb, target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
+	return action{gesture: policy.Click, verb: verb, target: target, twice: how.Double, dispatch: func(commit browser.Commit) (browser.Effect, error) {
 		return op.window.Click(op.ctx, target, how, commit)
 	}}
 }

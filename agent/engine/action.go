@@ -22,6 +22,8 @@ type action struct {
 	verb   string
 	values []string
 	target *browser.Target
+	// twice is true for a double click.
+	twice bool
 	// enter is true when the gesture works whatever Enter would.
 	enter bool
 	// also is a second element that the gesture works, such as where a drag ends.
@@ -150,6 +152,9 @@ func (op *operation) vet(a action, r reading) error {
 			return fail(CodeNotAuthorized, "that link leads elsewhere: %v", op.guard.checkPage(href))
 		}
 	}
+	if a.twice && r.class != policy.Read {
+		return fail(CodeNotAuthorized, "a double click could do this twice, and %s is of class %s; click once", r.name(), r.class)
+	}
 	if op.guard.policy().Decide(r.class) == policy.Refuse {
 		return fail(CodeNotAuthorized, "this run is read-only, and %s is of class %s: %s", r.name(), r.class, r.reason)
 	}
@@ -188,18 +193,11 @@ func (op *operation) actionCard(a action, r reading) store.Approval {
 	if form := r.element.Form; form != nil {
 		fields = form.Fields
 	}
-	shown := policyFields(fields)
+	shown := policy.Parsed{Fields: policyFields(fields)}.Shown()
 	if r.control.Submits {
 		card.Summary = fmt.Sprintf("Submit the form with %s", r.name())
 		request := formRequest(*r.control.Form)
 		card.Requests = []store.HeldRequest{{Method: request.Method, URL: op.Redact(request.URL), Shape: op.Redact(request.Shape())}}
-		masked := request.Shown()
-		for i, field := range shown {
-			// Anti-forgery tokens are masked as they would be in the request.
-			if j := slices.IndexFunc(masked, func(m policy.Field) bool { return m.Name == field.Name }); j >= 0 && field.Hidden && !slices.ContainsFunc(masked, func(m policy.Field) bool { return m.Value == field.Value }) {
-				shown[i].Value = masked[j].Value
-			}
-		}
 	} else if near := r.element.Nearby; near != "" && near != r.element.Name {
 		shown = append(shown, policy.Field{Label: "Beside it", Value: clip(near, 500)})
 	}

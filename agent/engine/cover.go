@@ -40,7 +40,7 @@ func (c *cover) admits(r *browser.Request, p policy.Parsed, class policy.Class) 
 	switch {
 	case c.chains[r.Chain]:
 		return true
-	case !c.class.Covers(class), c.sent[p.Digest()], len(c.sent) >= maxCovered:
+	case !c.class.Covers(class), c.sent[p.ShownDigest()], len(c.sent) >= maxCovered:
 		return false
 	case c.answered:
 		return true
@@ -90,7 +90,8 @@ func (op *operation) confirms(a action, r reading) bool {
 		return false
 	}
 	if a.dialog != nil {
-		return a.gesture == policy.AcceptDialog
+		// A prompt's answer is new text that nobody has seen, unless it is a name typed to confirm a deletion.
+		return a.gesture == policy.AcceptDialog && (len(a.values) == 0 || c.reading.class == policy.Delete)
 	}
 	if a.gesture != policy.Click && !a.enter {
 		return false

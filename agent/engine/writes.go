@@ -130,7 +130,8 @@ func (g *guard) judge(r *browser.Request, p policy.Parsed, reach policy.Reach) p
 // signsIn recognises the posts by which a site and its sign-in provider hand a session to each other.
 func (g *guard) signsIn(r *browser.Request, p policy.Parsed, reach policy.Reach) bool {
 	fromCompanion := g.destinations().Reach(policy.Request{Method: http.MethodGet, URL: r.PageURL, Kind: policy.Navigation}) == policy.Companion
-	return (reach == policy.Companion || fromCompanion) && p.IsSignIn()
+	typed := func(f policy.Field) bool { return slices.Contains(g.typed, f.Value) }
+	return (reach == policy.Companion || fromCompanion) && p.IsSignIn() && !slices.ContainsFunc(p.Fields, typed)
 }
 
 // approvalFor finds the approval that a write goes by, and uses it up if the write is leaving.
@@ -148,7 +149,8 @@ func (g *guard) approvalFor(r *browser.Request, p policy.Parsed, class policy.Cl
 		id = c.approvalID
 	}
 	if c != nil && id != "" && leaving {
-		c.sent[digest] = true
+		// A retry with a fresh token or cache buster is the same write.
+		c.sent[shown] = true
 		if r.Chain != "" {
 			c.chains[r.Chain] = true
 		}

@@ -97,7 +97,7 @@ func (t *tab) downloadBegan(_ string, e *downloadEvent) {
 			if err != nil {
 				w.notice("A download failed: %v.", err)
 			} else {
-				w.notice("Downloaded %q (%d bytes) to %s.", name, size, w.options.DownloadDir)
+				w.notice("Downloaded %q (%d bytes) to the run's folder.", name, size)
 			}
 		})
 	})

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -70,8 +70,6 @@ func (a *app) demo(ctx context.Context, config daemon.Config) error {
 	}
 	defer stopSite() //nolint:errcheck // Nothing is left to lose.
 	host := fmt.Sprintf("expenses.localhost:%d", port)
-	// The browser signs in by itself, as yours would be already. The agent never sees a password.
-	config.ChromeArgs = append(config.ChromeArgs, "http://"+host+site.SignInPath())
 
 	if config.Model == "" {
 		port, stopModel, err := serveLocally(modeltest.NewHandler(samplesite.Taxi.Plan()))
@@ -93,14 +91,17 @@ func (a *app) demo(ctx context.Context, config daemon.Config) error {
 	// The daemon outlives Ctrl-C, so that the run is stopped in good order first.
 	ended := make(chan error, 1)
 	go func() { ended <- d.Run(context.WithoutCancel(ctx)) }()
-	select {
-	case <-site.SignedIn():
-	case err := <-ended:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(time.Minute):
-		return errors.New("the browser did not open the sample site within a minute; try another with --chrome")
+	// A link signs the browser in, as yours would be already. The agent never sees a password.
+	signIn := client.InspectRequest{Reach: client.Reach{Allow: []string{host}}}
+	signIn.URL = "http://" + host + site.SignInPath()
+	if _, err := d.Client().Inspect(ctx, signIn); err != nil {
+		// If the browser did not start, the daemon has ended, and knows better why.
+		select {
+		case cause := <-ended:
+			return cmp.Or(cause, err)
+		case <-time.After(time.Second):
+			return err
+		}
 	}
 
 	a.tell("The browser is signed in to a sample site, http://%s.\nTask: %s\n", host, samplesite.Taxi.Task())

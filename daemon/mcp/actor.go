@@ -28,6 +28,8 @@ type actor struct {
 	// tasks maps the id of each run that was handed over to the arguments that started it,
 	// or to "" once its end has been reported.
 	tasks map[string]string
+	// followed are those of them that the client did not cancel itself.
+	followed []string
 }
 
 func newActor(options Options, name string) *actor {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -33,6 +34,9 @@ func (a *actor) delegate(ctx context.Context, request *sdk.CallToolRequest) (*sd
 	if err != nil {
 		return nil, err
 	}
+	if err := a.checkNotStopped(ctx, daemon); err != nil {
+		return nil, err
+	}
 	spec := a.options.Scope
 	spec.Task, spec.URL, spec.Goal, spec.NoPictures = args.Task, args.URL, args.Goal, false
 	id, err := a.startOnce(identityOf(request), func() (client.Run, error) { return daemon.Start(a.life, spec) })
@@ -40,13 +44,33 @@ func (a *actor) delegate(ctx context.Context, request *sdk.CallToolRequest) (*sd
 		return nil, err
 	}
 	if err := a.awaitTask(ctx, daemon, id, &progress{request: request}); ctx.Err() != nil {
-		a.update(func() { a.tasks[id] = "" })
+		a.update(func() {
+			a.tasks[id], a.followed = "", slices.DeleteFunc(a.followed, func(other string) bool { return other == id })
+		})
 		_, stopErr := daemon.Stop(context.WithoutCancel(ctx), id)
 		return nil, errors.Join(ctx.Err(), stopErr)
 	} else if err != nil {
 		return nil, fmt.Errorf("task %s: %w", id, err)
 	}
 	return a.report(ctx, daemon, id)
+}
+
+// checkNotStopped keeps a client that its owner stopped from going on by way of a new task.
+func (a *actor) checkNotStopped(ctx context.Context, daemon *client.Client) error {
+	a.opening.Lock()
+	session := a.session
+	a.opening.Unlock()
+	var ids []string
+	if session != nil {
+		ids = append(ids, session.RunID)
+	}
+	a.update(func() { ids = append(ids, a.followed...) })
+	for _, id := range ids {
+		if run, err := daemon.Run(ctx, id); err == nil && run.State == store.RunStopped {
+			return errors.New("the owner has stopped this client; it stays stopped until it connects again")
+		}
+	}
+	return nil
 }
 
 func (a *actor) startOnce(identity string, start func() (client.Run, error)) (id string, err error) {
@@ -64,7 +88,7 @@ func (a *actor) startOnce(identity string, start func() (client.Run, error)) (id
 	}
 	run, err := start()
 	if err == nil {
-		a.update(func() { a.tasks[run.ID] = identity })
+		a.update(func() { a.tasks[run.ID], a.followed = identity, append(a.followed, run.ID) })
 	}
 	return run.ID, err
 }

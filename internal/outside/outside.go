@@ -3,36 +3,44 @@
 package outside
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 )
 
-// Install returns the cache folder of that name. The first time, it runs each command in it.
-func Install(t testing.TB, name string, commands ...[]string) string {
-	t.Helper()
+// Folder returns the cache folder of that name. The first time, it runs each command in it.
+func Folder(ctx context.Context, name string, commands ...[]string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		t.Fatal(err)
+		return "", err
 	}
 	dir := filepath.Join(cache, "chaperone-dev", name)
 	done := filepath.Join(dir, ".installed")
 	if _, err := os.Stat(done); err == nil {
-		return dir
+		return dir, nil
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		t.Fatal(err)
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
+		return "", err
 	}
 	for _, command := range commands {
-		t.Log("installing:", command)
-		cmd := exec.Command(command[0], command[1:]...)
+		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 		cmd.Dir = dir
 		if output, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("installing %s needs %s: %v\n%s", name, command[0], err, output[max(0, len(output)-2000):])
+			return "", fmt.Errorf("installing %s with %s: %w\n%s", name, command[0], err, output[max(0, len(output)-2000):])
 		}
 	}
-	if err := os.WriteFile(done, nil, 0o644); err != nil {
+	return dir, os.WriteFile(done, nil, 0o644)
+}
+
+// Install is Folder for a test.
+func Install(t testing.TB, name string, commands ...[]string) string {
+	t.Helper()
+	dir, err := Folder(t.Context(), name, commands...)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return dir

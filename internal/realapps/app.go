@@ -157,26 +157,6 @@ func (a *App) send(request *http.Request) (string, error) {
 	return string(body), err
 }
 
-// installed returns a folder of the cache, which install has filled once.
-func installed(name string, install func(dir string) error) (string, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(cache, "chaperone", "realapps", name)
-	done := filepath.Join(dir, ".installed")
-	if _, err := os.Stat(done); err == nil {
-		return dir, nil
-	}
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(filepath.Dir(dir), 0o755)); err != nil {
-		return "", err
-	}
-	if err := install(dir); err != nil {
-		return "", err
-	}
-	return dir, os.WriteFile(done, nil, 0o600)
-}
-
 func run(command *exec.Cmd) error {
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w: %s", command.Args[0], err, output[max(0, len(output)-1000):])

@@ -14,6 +14,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/chaperone/chaperone/internal/outside"
 )
 
 var dokuWikiPackages = []string{"dokuwiki", "libjs-jquery", "libjs-jquery-cookie", "libjs-jquery-ui", "libphp-simplepie", "php-geshi", "php-phpseclib"}
@@ -76,11 +78,7 @@ var systemPath = regexp.MustCompile(`(['"])(/etc/dokuwiki|/var/lib/dokuwiki|/usr
 
 // unpackDokuWiki unpacks the packages into the app's folder, and points their fixed paths there.
 func (a *App) unpackDokuWiki(ctx context.Context) error {
-	cache, err := installed("dokuwiki", func(dir string) error {
-		download := exec.CommandContext(ctx, "apt-get", append([]string{"download"}, dokuWikiPackages...)...)
-		download.Dir = dir
-		return errors.Join(os.Mkdir(dir, 0o755), run(download))
-	})
+	cache, err := outside.Folder(ctx, "dokuwiki", append([]string{"apt-get", "download"}, dokuWikiPackages...))
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/chaperone/chaperone/internal/outside"
 )
 
 const giteaVersion = "1.25.5"
@@ -53,13 +55,11 @@ var giteaContent = [][2]string{
 // StartGitea starts Gitea, from conda-forge.
 func StartGitea(ctx context.Context) (*App, error) {
 	return start("Gitea", func(a *App) error {
-		prefix, err := installed("gitea-"+giteaVersion, func(dir string) error {
-			return run(exec.CommandContext(ctx, "micromamba", "create", "-y", "-q", "-p", dir, "-c", "conda-forge", "gitea="+giteaVersion))
-		})
+		prefix, err := outside.Folder(ctx, "gitea-"+giteaVersion, []string{"micromamba", "create", "-y", "-q", "-p", "./env", "-c", "conda-forge", "gitea=" + giteaVersion})
 		if err != nil {
 			return err
 		}
-		gitea, err := a.prepareGitea(ctx, filepath.Join(prefix, "bin", "gitea"))
+		gitea, err := a.prepareGitea(ctx, filepath.Join(prefix, "env", "bin", "gitea"))
 		if err != nil {
 			return err
 		}

@@ -74,6 +74,8 @@ function describeForm(form, submitter) {
       !field.matches(":disabled") &&
       (field === submitter ? button?.name : roleOf(field) !== "button"),
   );
+  // An editor copies its text into the form only as that is sent.
+  fields.push(...Element.prototype.querySelectorAll.call(form, "[contenteditable]:not([contenteditable=false])"));
   return {
     method: (button?.hasAttribute("formmethod") ? button.formMethod : formProperty(form, "method")).toUpperCase(),
     action: button?.hasAttribute("formaction") ? button.formAction : formProperty(form, "action"),

@@ -44,8 +44,10 @@ type Config struct {
 	Bridge   *cdpbridge.Bridge
 	Tokens   webguard.Tokens
 	Redactor *policy.Redactor
-	Version  string
-	Logger   *slog.Logger
+	// ExtensionOnly is the setting decide_in_extension.
+	ExtensionOnly bool
+	Version       string
+	Logger        *slog.Logger
 }
 
 // Server is the API's handler.
@@ -103,8 +105,8 @@ var routes = []route{
 	{"POST", "/runs/{id}/stop", workers, command((*runs.Manager).Stop)},
 	{"POST", "/runs/{id}/pause", owner, command((*runs.Manager).Pause)},
 	{"POST", "/runs/{id}/resume", owner, command((*runs.Manager).Resume)},
-	{"POST", "/runs/{id}/takeover", owner, command((*runs.Manager).TakeOver)},
-	{"POST", "/runs/{id}/focus", owner, command((*runs.Manager).Focus)},
+	{"POST", "/runs/{id}/takeover", owner, liftsGuard(command((*runs.Manager).TakeOver))},
+	{"POST", "/runs/{id}/focus", owner, liftsGuard(command((*runs.Manager).Focus))},
 	{"POST", "/runs/{id}/follow-up", owner, (*Server).followUp},
 	{"POST", "/runs/{id}/allow", owner, (*Server).allowHost},
 	{"POST", "/runs/{id}/again", owner, (*Server).runAgain},

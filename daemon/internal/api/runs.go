@@ -110,3 +110,13 @@ func (s *Server) allowHost(ctx context.Context, r request) (any, error) {
 	}
 	return s.changeRun(ctx, r, func() error { return s.Runs.AllowHost(ctx, r.id(), body.Host, body.Companion) })
 }
+
+// liftsGuard marks a command that gives the tab away, which is as good as approving whatever its page sends next.
+func liftsGuard(next func(*Server, context.Context, request) (any, error)) func(*Server, context.Context, request) (any, error) {
+	return func(s *Server, ctx context.Context, r request) (any, error) {
+		if s.ExtensionOnly {
+			return nil, &client.Error{Code: client.CodeForbidden, Message: "decide_in_extension is set: take the tab from the extension's popup"}
+		}
+		return next(s, ctx, r)
+	}
+}

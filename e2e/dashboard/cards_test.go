@@ -184,3 +184,19 @@ func TestThePersonTakesTheTab(t *testing.T) {
 	p.sees("#standing", "Done, checked")
 	w.wantWrites("/expenses", 1)
 }
+
+func TestTheOtherAnswersToAnUnknownOutcome(t *testing.T) {
+	w := newWorld(t, "")
+	p := w.dashboard("/")
+	answer := func(label string) (run string) {
+		run, card := w.waiting(loseAnswer)
+		p.click(card+" button", "Approve once")
+		w.Await("the question about the outcome", func() bool { return w.AwaitApproval(run).Kind == store.KindUnknownOutcome })
+		p.click("#card-"+w.AwaitApproval(run).ID+" button", label)
+		return run
+	}
+	w.awaitEnd(answer("It did not happen"))
+	w.wantModelTold("did not happen")
+	w.AwaitState(answer("Stop the run"), store.RunStopped)
+	w.wantWrites("/garbled", 2)
+}

@@ -203,3 +203,13 @@ func TestTenTabsShareOneStream(t *testing.T) {
 	w.succeeds(run)
 	w.wantWrites("/expenses", 1)
 }
+
+func TestABlockedHostIsSavedAsACompanion(t *testing.T) {
+	w := newWorld(t, "")
+	run := w.start(listInvoices)
+	w.succeeds(run)
+	p := w.dashboard("/runs/" + run)
+	p.click("#blocked button", "Companion")
+	await(p, 0, "count", "#blocked button")
+	w.dashboard("/settings").sees("#rules", "Companion", w.site.Host("stats"))
+}

@@ -131,8 +131,10 @@ func TestACardHoldsStillUnderThePointer(t *testing.T) {
 	_, err := w.Client.Stop(t.Context(), firstRun)
 	check(t, err)
 	p.sees(first+" .outcome", "Withdrawn")
-	witness := w.dashboard("/")
 	thirdRun, third := w.waiting(askMonth)
+	// A card that comes and goes between two refreshes is never shown at all.
+	p.sees(third, "Which month")
+	witness := w.dashboard("/")
 	witness.sees(third, "Which month")
 	_, err = w.Client.Stop(t.Context(), thirdRun)
 	check(t, err)

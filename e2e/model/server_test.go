@@ -5,8 +5,12 @@ package model
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"io"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path"
@@ -31,11 +35,28 @@ func localWeights(t *testing.T) string {
 	return filepath.Join(dir, "model.gguf")
 }
 
+// withShortReplies caps each reply. A tiny model can ramble for hours, and llama.cpp lets a request override its own cap.
+func withShortReplies(t *testing.T, address string) string {
+	target, err := url.Parse(address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	limit := regexp.MustCompile(`("max_(?:completion_)?tokens"):\d+`)
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		body, _ := io.ReadAll(r.In.Body)
+		body = limit.ReplaceAll(body, []byte("$1:96"))
+		r.SetURL(target)
+		r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	}})
+	t.Cleanup(proxy.Close)
+	return proxy.URL
+}
+
 // startLocalModel serves a small instruction model with llama.cpp, and returns its base URL.
 func startLocalModel(t *testing.T) string {
 	bin := outside.Conda(t, "llama.cpp", "llama.cpp=*=cpu*")
 	server := exec.CommandContext(t.Context(), filepath.Join(bin, "llama-server"), "--model", localWeights(t), "--host", "127.0.0.1", "--port", "0",
-		"--ctx-size", "8192", "--parallel", "1", "--n-predict", "160", "--temp", "0", "--jinja", "--chat-template-file", "testdata/tools.jinja")
+		"--ctx-size", "8192", "--parallel", "1", "--flash-attn", "off", "--temp", "0", "--jinja", "--chat-template-file", "testdata/tools.jinja")
 	log, err := server.StderrPipe()
 	if err == nil {
 		err = server.Start()
@@ -48,7 +69,7 @@ func startLocalModel(t *testing.T) string {
 	for lines := bufio.NewScanner(log); lines.Scan(); last = lines.Text() {
 		if match := listening.FindStringSubmatch(lines.Text()); match != nil {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return match[1] + "/v1"
+			return withShortReplies(t, match[1]) + "/v1"
 		}
 	}
 	t.Fatalf("llama-server ended: %s", last)

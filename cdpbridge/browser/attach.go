@@ -154,10 +154,14 @@ func (t *tab) equip(ctx context.Context, s *cdpbridge.Session) error {
 
 func (w *Window) take(ctx context.Context, id int) (*tab, error) {
 	t := w.register(id)
-	// Fetch.enable can miss a document whose renderer has not answered the debugger yet.
-	err := t.wait(ctx, send(t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}), nil)
-	if err == nil {
-		err = t.equip(ctx, t.session)
+	var err error
+	// A popup's held first request replaces its document, which fails whatever is under way.
+	for attempt, again := 0, true; again && attempt < 5; attempt++ {
+		// Fetch.enable can miss a document whose renderer has not answered the debugger yet.
+		if err = t.wait(ctx, send(t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}), nil); err == nil {
+			err = t.equip(ctx, t.session)
+		}
+		_, again = errors.AsType[*cdpbridge.ProtocolError](err)
 	}
 	if err != nil {
 		w.update(func() { t.lose(fmt.Errorf("%w: it could not be guarded: %w", ErrLost, err)) })

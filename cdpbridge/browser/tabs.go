@@ -202,7 +202,7 @@ func (w *Window) adoptPopup(event cdpbridge.Event, opener *tab) {
 		switch {
 		case err != nil:
 			w.forget(t)
-			w.notice("The page opened a tab that could not be guarded, so it was closed.")
+			w.notice("The page opened a tab, which was closed again: %v.", err)
 		case !isWeb(event.URL) || w.options.Judge.MayRead(event.URL):
 			w.current = t
 			w.notice("The page opened a new tab, which is now the current one.")

@@ -8,7 +8,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # The word lists and their tests are in ten languages.
-      - path: ^policy/
+      - path: (^|/)policy/
         linters: [misspell]
 formatters:
   enable: [gofmt]

@@ -22,6 +22,8 @@ node_modules: package-lock.json
 	npm ci --no-audit --no-fund
 	@touch node_modules
 
+# The linter's cache holds absolute paths, and would report another checkout's files as this one's.
+lint: export GOLANGCI_LINT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/chaperone-dev/lint-$(firstword $(shell pwd | cksum))
 lint: node_modules
 	golangci-lint run
 	npm run --silent lint

@@ -149,8 +149,8 @@ func TestEvalTheConfiguredModel(t *testing.T) {
 	name := os.Getenv("CHAPERONE_MODEL")
 	var options daemontest.Options
 	if name == "" {
-		name = localModelName()
-		options = daemontest.Options{ModelURL: startLocalModel(t), Config: "model_window = 8192\nmax_turns = 3\nmax_continuations = 0"}
+		name = localModelName("135M") // A larger one takes hours on two cores.
+		options = daemontest.Options{ModelURL: startLocalModel(t, name), Config: "model_window = 8192\nmax_turns = 3\nmax_continuations = 0"}
 	} else {
 		// The daemon gets the model's settings and key, and nothing else of the environment.
 		keys := slices.Concat(providers.KeyVariables(name), providers.KeyVariables(os.Getenv("CHAPERONE_JUDGE_MODEL")))

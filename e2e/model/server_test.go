@@ -21,17 +21,18 @@ import (
 	"github.com/chaperone/chaperone/internal/outside"
 )
 
-func localModelName() string {
-	return cmp.Or(os.Getenv("CHAPERONE_LOCAL_MODEL"), "HuggingFaceTB/SmolLM2-1.7B-Instruct")
+// localModelName returns the user's choice, or else the SmolLM2 model of the given size.
+func localModelName(size string) string {
+	return cmp.Or(os.Getenv("CHAPERONE_LOCAL_MODEL"), "HuggingFaceTB/SmolLM2-"+size+"-Instruct")
 }
 
-func localWeights(t *testing.T) string {
+func localWeights(t *testing.T, name string) string {
 	converter, err := filepath.Abs("testdata/to_gguf.py")
 	if err != nil {
 		t.Fatal(err)
 	}
 	python := outside.Install(t, "gguf", []string{"python3", "-m", "venv", "."}, []string{"./bin/pip", "install", "-q", "gguf", "huggingface_hub"})
-	dir := outside.Install(t, path.Base(localModelName()), []string{filepath.Join(python, "bin/python"), converter, localModelName(), "model.gguf"})
+	dir := outside.Install(t, path.Base(name), []string{filepath.Join(python, "bin/python"), converter, name, "model.gguf"})
 	return filepath.Join(dir, "model.gguf")
 }
 
@@ -53,9 +54,9 @@ func withShortReplies(t *testing.T, address string) string {
 }
 
 // startLocalModel serves a small instruction model with llama.cpp, and returns its base URL.
-func startLocalModel(t *testing.T) string {
+func startLocalModel(t *testing.T, name string) string {
 	bin := outside.Conda(t, "llama.cpp", "llama.cpp=*=cpu*")
-	server := exec.CommandContext(t.Context(), filepath.Join(bin, "llama-server"), "--model", localWeights(t), "--host", "127.0.0.1", "--port", "0",
+	server := exec.CommandContext(t.Context(), filepath.Join(bin, "llama-server"), "--model", localWeights(t, name), "--host", "127.0.0.1", "--port", "0",
 		"--ctx-size", "8192", "--parallel", "1", "--flash-attn", "off", "--temp", "0", "--jinja", "--chat-template-file", "testdata/tools.jinja")
 	log, err := server.StderrPipe()
 	if err == nil {

@@ -52,7 +52,7 @@ func TestARealServer(t *testing.T) {
 	site := samplesite.New()
 	server := httptest.NewServer(site)
 	defer server.Close()
-	d := daemontest.Start(t, daemontest.Options{ModelURL: startLocalModel(t), Config: "model_window = 8192\nmax_turns = 4"})
+	d := daemontest.Start(t, daemontest.Options{ModelURL: startLocalModel(t, localModelName("1.7B")), Config: "model_window = 8192\nmax_turns = 4"})
 	if _, err := d.User().OpenTab(t.Context(), server.URL+site.SignInPath()); err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +70,7 @@ func TestARealServer(t *testing.T) {
 			calls++
 		}
 	}
-	t.Logf("%s: %s (%s), answer %q, %+v", localModelName(), run.State, run.Reason, run.Answer, run.Usage)
+	t.Logf("%s: %s (%s), answer %q, %+v", localModelName("1.7B"), run.State, run.Reason, run.Answer, run.Usage)
 	if calls == 0 || run.Usage.Turns < 2 {
 		t.Error("the model never called a tool and got its result back")
 	}

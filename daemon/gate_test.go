@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -72,8 +73,15 @@ func apiRoutes(t *testing.T, d *Daemon) (routes []string) {
 }
 
 func signIn(t *testing.T, d *Daemon) headers {
-	cookie, _, _ := strings.Cut(ask(t, d, "GET "+d.cookies.NewCode("/"), nil, "").header.Get("Set-Cookie"), ";")
-	return headers{"Cookie": cookie}
+	page := ask(t, d, "GET "+d.cookies.NewCode("/"), nil, "")
+	cookie, _, _ := strings.Cut(page.header.Get("Set-Cookie"), ";")
+	return headers{"Cookie": cookie, "Chaperone-Key": attribute(page.body, "data-key")}
+}
+
+func attribute(html, name string) string {
+	_, rest, _ := strings.Cut(html, name+`="`)
+	value, _, _ := strings.Cut(rest, `"`)
+	return value
 }
 
 // neighbour is a site on another port of this machine: to a browser, the same site as the daemon.
@@ -142,6 +150,7 @@ func TestTheGateOnTheDashboard(t *testing.T) {
 	name, value, _ := strings.Cut(cookie["Cookie"], "=")
 	for _, route := range []string{"GET /", "GET /settings", "GET /runs/x", "GET /events", "POST /runs", "POST /approvals/x", "PUT /x", "DELETE /x"} {
 		unvouched := map[bool]int{false: 403}[strings.HasPrefix(route, "GET")]
+		keyless := map[bool]int{false: 401}[strings.HasPrefix(route, "GET")]
 		for what, c := range map[string]struct {
 			headers headers
 			refusal int
@@ -156,6 +165,8 @@ func TestTheGateOnTheDashboard(t *testing.T) {
 			"a neighbour's frame": {cookie.and("Sec-Fetch-Site", "same-site", "Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "iframe"), 403},
 			"another site's tab":  {cookie.and("Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "document"), unvouched},
 			"no word of a page":   {cookie, unvouched},
+			"the cookie alone":    {own.and("Chaperone-Key", ""), keyless},
+			"the cookie as a key": {own.and("Chaperone-Key", value[strings.Index(value, ".")+1:]), keyless},
 			"its own page":        {own, 0},
 			"a planted cookie":    {own.and("Cookie", name+"=1.x; "+cookie["Cookie"]), 0},
 		} {
@@ -170,12 +181,30 @@ func TestTheGateOnTheDashboard(t *testing.T) {
 	}
 }
 
+// Any local server that the browser visits is sent the cookie, and its program can forge every header.
+func TestTheCookieAloneNeverYieldsTheKey(t *testing.T) {
+	d := start(t, Config{})
+	spent := d.cookies.NewCode("/")
+	ask(t, d, "GET "+spent, nil, "")
+	owner := signIn(t, d)
+	key := owner["Chaperone-Key"]
+	if len(key) != 64 || strings.Contains(owner["Cookie"], key) {
+		t.Fatalf("signing in gave %v", owner)
+	}
+	for _, path := range []string{"/", "/new", "/runs", "/audit", "/settings", "/nothing", "/sign-in", "/sign-in?code=x", spent, "/sign-in.js", "/assets/forms.js"} {
+		got := ask(t, d, "GET "+path, headers{"Cookie": owner["Cookie"], "Origin": d.URL()}, "")
+		if all := fmt.Sprint(got); strings.Contains(all, key) || strings.Contains(all, "data-key") || strings.Contains(all, "code=") {
+			t.Errorf("%s gives away a key or a code: %s", path, all)
+		}
+	}
+}
+
 func TestASignInLinkWorksOnceAndStaysOnTheDashboard(t *testing.T) {
 	d := start(t, Config{})
 	for path, want := range map[string]string{"/settings": "/settings", "": "/", "//evil.example": "/", `/\evil.example`: "/", "https://evil.example": "/", "/\t/evil.example": "/"} {
 		link := "GET " + strings.TrimPrefix(must(d.Client().SignIn(t.Context(), path)).URL, d.URL())
 		first := ask(t, d, link, nil, "")
-		if cookie := first.header.Get("Set-Cookie"); first.header.Get("Location") != want || !strings.Contains(cookie, "HttpOnly; SameSite=") {
+		if cookie := first.header.Get("Set-Cookie"); attribute(first.body, "data-path") != want || !strings.Contains(cookie, "HttpOnly; SameSite=") {
 			t.Errorf("%q: %v", path, first.header)
 		}
 		if second := ask(t, d, link, nil, ""); second.status != 401 || second.header.Get("Set-Cookie") != "" {

@@ -11,7 +11,9 @@ let toastTimer = 0;
  * @returns {Promise<Reply>} A refusal is thrown, with the field at fault as its cause.
  */
 export async function post(path, body) {
-  const response = await fetch(path, { method: "POST", body }).catch(() => {
+  // Signing in left the key there. Other local servers are sent the cookie, but never this.
+  const headers = { "Chaperone-Key": localStorage.getItem("chaperone-key") ?? "" };
+  const response = await fetch(path, { method: "POST", body, headers }).catch(() => {
     throw new Error("Chaperone does not answer. Start it with “chaperone serve”.");
   });
   /** @type {Reply} */

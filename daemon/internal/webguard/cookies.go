@@ -4,7 +4,10 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	_ "embed"
 	"encoding/hex"
+	"html/template"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -14,8 +17,21 @@ import (
 	"time"
 )
 
-// SignInPath trades a one-time code for the cookie.
+// SignInPath trades a one-time code for the cookie and the key.
 const SignInPath = "/sign-in"
+
+// keyHeader carries the key that a command needs besides the cookie. A browser sends a cookie to
+// every port of a host, so any other local server learns it. The key stays in the dashboard's own
+// origin, and is in no answer but the one that spends a code.
+const keyHeader = "Chaperone-Key"
+
+var (
+	//go:embed sign-in.html
+	signInHTML string
+	signInPage = template.Must(template.New("").Parse(signInHTML))
+	//go:embed sign-in.js
+	signInScript string
+)
 
 const (
 	codeLife   = 2 * time.Minute
@@ -70,19 +86,24 @@ func (c *Cookies) sign(text string) string {
 // name differs between homes, whose daemons share one cookie jar.
 func (c *Cookies) name() string { return "chaperone_" + c.sign("name")[:8] }
 
-func (c *Cookies) signedIn(r *http.Request) bool {
+// commandKey belongs to the cookie that holds until that time, and ends with it.
+func (c *Cookies) commandKey(until string) string { return c.sign("commands " + until) }
+
+// check reports whether the request has a live cookie, and whether it has that cookie's key too.
+func (c *Cookies) check(r *http.Request) (signedIn, keyed bool) {
 	// Another local site can plant a cookie of the same name, which must not sign the owner out.
 	for _, cookie := range r.CookiesNamed(c.name()) {
 		until, signature, _ := strings.Cut(cookie.Value, ".")
 		seconds, err := strconv.ParseInt(until, 10, 64)
 		if err == nil && time.Now().Unix() < seconds && hmac.Equal([]byte(signature), []byte(c.sign(until))) {
-			return true
+			signedIn = true
+			keyed = keyed || hmac.Equal([]byte(r.Header.Get(keyHeader)), []byte(c.commandKey(until)))
 		}
 	}
-	return false
+	return signedIn, keyed
 }
 
-func (c *Cookies) signIn(w http.ResponseWriter, r *http.Request) {
+func (c *Cookies) signIn(w http.ResponseWriter, r *http.Request, signedIn bool) {
 	path, ok := c.spend(r.URL.Query().Get("code"))
 	switch {
 	case ok:
@@ -92,13 +113,13 @@ func (c *Cookies) signIn(w http.ResponseWriter, r *http.Request) {
 			// Lax lets a link from the extension or a notification arrive signed in.
 			HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		})
-	case c.signedIn(r):
-		path = "/"
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_ = signInPage.Execute(w, struct{ Key, Path string }{c.commandKey(until), path}) // Only a browser that has left makes this fail.
+	case signedIn:
+		http.Redirect(w, r, "/", http.StatusSeeOther)
 	default:
 		http.Error(w, "This link was used already, or is too old. Run `chaperone open` for a new one.", http.StatusUnauthorized)
-		return
 	}
-	http.Redirect(w, r, path, http.StatusSeeOther)
 }
 
 // Protect serves SignInPath, and passes on only what a signed-in browser asks of its own accord.
@@ -107,12 +128,16 @@ func (c *Cookies) Protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+		signedIn, keyed := c.check(r)
 		switch {
 		case reads && FromOtherPage(r) && !opensTab(r), !reads && !fromOwnPage(r):
 			http.Error(w, "Only Chaperone's own pages may ask this.", http.StatusForbidden)
 		case r.Method == http.MethodGet && r.URL.Path == SignInPath:
-			c.signIn(w, r)
-		case !c.signedIn(r):
+			c.signIn(w, r, signedIn)
+		case reads && r.URL.Path == SignInPath+".js":
+			w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
+			_, _ = io.WriteString(w, signInScript)
+		case !signedIn, !reads && !keyed:
 			http.Error(w, "You are not signed in to Chaperone. Run `chaperone open`.", http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)

@@ -1,5 +1,6 @@
 // Package webguard is the daemon's front gate. Every request must name the daemon's own host. The API
-// then needs a bearer token, and the dashboard a cookie that a one-time code gave out.
+// then needs a bearer token, and the dashboard a cookie that a one-time code gave out,
+// with a key for its commands.
 package webguard
 
 import (

@@ -8,7 +8,7 @@
     count: (selector) => all(selector).length,
     property: (selector, key) => String(document.querySelector(selector)?.[key] ?? ""),
     path: () => location.pathname,
-    ready: () => document.readyState === "complete" && location.href !== "about:blank",
+    ready: () => document.readyState === "complete" && location.href !== "about:blank" && location.pathname !== "/sign-in",
     top: (selector) => document.querySelector(selector).getBoundingClientRect().top,
     overflow: () => document.documentElement.scrollWidth - document.documentElement.clientWidth,
     height: () => Math.ceil(document.body.getBoundingClientRect().height),
@@ -52,7 +52,10 @@
       const response = await fetch(document.querySelector(selector).href);
       return `${response.headers.get("Content-Disposition")}\n${await response.text()}`;
     },
-    post: async (path, fields) => (await fetch(path, { method: "POST", body: new URLSearchParams(fields) })).status,
+    async post(path, fields) {
+      const headers = { "Chaperone-Key": localStorage.getItem("chaperone-key") };
+      return (await fetch(path, { method: "POST", body: new URLSearchParams(fields), headers })).status;
+    },
     focused: () => document.activeElement.id,
     hidden: () => document.hidden,
     addInlineScript: () =>

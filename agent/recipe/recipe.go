@@ -1,0 +1,260 @@
+// Package recipe owns chores that repeat: the file that holds one, how it is
+// proposed from a run or a recording, and how it is played with no model.
+// A recipe reaches the browser through the engine alone, and carries no permission.
+package recipe
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/chaperone/chaperone/agent/engine"
+)
+
+// Version is the format that this package reads and writes.
+const Version = 1
+
+// Recipe is a chore as steps.
+type Recipe struct {
+	Version     int    `json:"version" yaml:"version"`
+	Name        string `json:"name" yaml:"name"`
+	Description string `json:"description,omitempty" yaml:"description,omitempty"`
+	// Sites are where it asks to go. Whoever plays it decides whether it may.
+	Sites      []string    `json:"sites" yaml:"sites"`
+	Parameters []Parameter `json:"parameters,omitempty" yaml:"parameters,omitempty"`
+	Steps      []Step      `json:"steps" yaml:"steps"`
+}
+
+// Target is an element, by its role, name and context.
+type Target struct {
+	engine.Target `yaml:",inline"`
+	// ThisRow keeps to the row that the loop around the step has reached.
+	ThisRow bool `json:"this_row,omitempty" yaml:"this_row,omitempty"`
+}
+
+// Step is one thing to do. Which fields it takes depends on Do; docs/recipes.md lists them.
+type Step struct {
+	Do     string   `json:"do" yaml:"do"`
+	Target *Target  `json:"target,omitempty" yaml:"target,omitempty,flow"`
+	To     *Target  `json:"to,omitempty" yaml:"to,omitempty,flow"`
+	URL    string   `json:"url,omitempty" yaml:"url,omitempty"`
+	Text   string   `json:"text,omitempty" yaml:"text,omitempty"`
+	Values []string `json:"values,omitempty" yaml:"values,omitempty,flow"`
+	Key    string   `json:"key,omitempty" yaml:"key,omitempty"`
+	// Sends makes the step fail unless it causes a write that the server accepts.
+	Sends bool `json:"sends,omitempty" yaml:"sends,omitempty"`
+	// NoText, Gone and NoErrors are what a check must not find.
+	NoText   string  `json:"no_text,omitempty" yaml:"no_text,omitempty"`
+	Gone     *Target `json:"gone,omitempty" yaml:"gone,omitempty,flow"`
+	NoErrors bool    `json:"no_errors,omitempty" yaml:"no_errors,omitempty"`
+	// As names what is extracted. Label is the text before a value, and Columns pick a table.
+	As      string   `json:"as,omitempty" yaml:"as,omitempty"`
+	Label   string   `json:"label,omitempty" yaml:"label,omitempty"`
+	Columns []string `json:"columns,omitempty" yaml:"columns,omitempty,flow"`
+	// Wait is how many seconds a late target or text may take.
+	Wait int `json:"wait,omitempty" yaml:"wait,omitempty"`
+	// Limit bounds a loop's rounds, and Steps are its body.
+	Limit int    `json:"limit,omitempty" yaml:"limit,omitempty"`
+	Steps []Step `json:"steps,omitempty" yaml:"steps,omitempty"`
+}
+
+// What a step may do.
+const (
+	doOpen        = "open"
+	doBack        = "back"
+	doTab         = "tab"
+	doCloseTab    = "close_tab"
+	doClick       = "click"
+	doDoubleClick = "double_click"
+	doRightClick  = "right_click"
+	doHover       = "hover"
+	doDrag        = "drag"
+	doType        = "type"
+	doChoose      = "choose"
+	doTick        = "tick"
+	doPress       = "press"
+	doUpload      = "upload"
+	doAccept      = "accept"
+	doDismiss     = "dismiss"
+	doPerson      = "person"
+	doCheck       = "check"
+	doRead        = "read"
+	doTable       = "table"
+	doEachRow     = "each_row"
+	doEachPage    = "each_page"
+)
+
+// none stands for a name or a section that the element was seen not to have,
+// and title for the name of whichever link begins a row.
+const (
+	none  = "(none)"
+	title = "(title)"
+)
+
+// Marshal returns the recipe's file.
+func (r *Recipe) Marshal() ([]byte, error) {
+	var file bytes.Buffer
+	encoder := yaml.NewEncoder(&file)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(r); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
+	return file.Bytes(), err
+}
+
+// Digest changes with anything that the recipe says, and not with its file's comments or layout.
+func (r *Recipe) Digest() string {
+	encoded, _ := json.Marshal(r) // Plain data only.
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:16])
+}
+
+func (r *Recipe) clone() *Recipe {
+	copied := *r
+	copied.Sites, copied.Parameters, copied.Steps = slices.Clone(r.Sites), slices.Clone(r.Parameters), cloneSteps(r.Steps)
+	return &copied
+}
+
+func cloneSteps(steps []Step) []Step {
+	steps = slices.Clone(steps)
+	for i := range steps {
+		steps[i] = steps[i].mapped(func(text string) string { return text })
+		steps[i].Steps = cloneSteps(steps[i].Steps)
+	}
+	return steps
+}
+
+// mapped returns a copy with each text that may hold a parameter changed, the URL and a loop's body aside.
+func (s Step) mapped(change func(string) string) Step {
+	s.Target, s.To, s.Gone = s.Target.mapped(change), s.To.mapped(change), s.Gone.mapped(change)
+	s.Text, s.NoText, s.Label, s.Values = change(s.Text), change(s.NoText), change(s.Label), mapAll(s.Values, change)
+	return s
+}
+
+func (t *Target) mapped(change func(string) string) *Target {
+	if t == nil {
+		return nil
+	}
+	c := *t
+	for _, text := range []*string{&c.Name, &c.Section, &c.Dialog, &c.Frame, &c.Field, &c.Form, &c.Link} {
+		*text = change(*text)
+	}
+	c.Row, c.Mentions = mapAll(c.Row, change), mapAll(c.Mentions, change)
+	return &c
+}
+
+func mapAll(texts []string, change func(string) string) []string {
+	var changed []string
+	for _, text := range texts {
+		changed = append(changed, change(text))
+	}
+	return changed
+}
+
+// String is the target in words.
+func (t Target) String() string {
+	text := strings.Replace(t.Role, "clickable", "element", 1)
+	switch {
+	case t.Name == title:
+		text = "the title link"
+	case t.Name != "" && t.Name != none:
+		text += fmt.Sprintf(" %q", t.Name)
+	case t.Field != "":
+		text += " " + t.Field
+	}
+	if row := slices.Concat(t.Row, t.Mentions); t.ThisRow {
+		text += " in this row"
+	} else if len(row) > 0 {
+		text += fmt.Sprintf(" in the row %q", strings.Join(row, ", "))
+	}
+	for _, part := range [][2]string{{"under", t.Section}, {"in the dialog", t.Dialog}, {"in the frame", t.Frame}} {
+		if part[1] != "" && part[1] != none {
+			text += fmt.Sprintf(" %s %q", part[0], part[1])
+		}
+	}
+	return text
+}
+
+// String is the step as one readable line, without a loop's body.
+func (s Step) String() string {
+	target := "the page"
+	if s.Target != nil {
+		target = s.Target.String()
+	}
+	switch s.Do {
+	case doOpen:
+		return "Open " + s.URL
+	case doBack:
+		return "Go back"
+	case doTab:
+		return "Go to tab " + s.Text
+	case doCloseTab:
+		return "Close the tab"
+	case doClick:
+		return "Click " + target
+	case doDoubleClick:
+		return "Double-click " + target
+	case doRightClick:
+		return "Right-click " + target
+	case doHover:
+		return "Hover over " + target
+	case doDrag:
+		return fmt.Sprintf("Drag %s to %v", target, s.To)
+	case doType:
+		return fmt.Sprintf("Type %q into %s", s.Text, target)
+	case doChoose:
+		return fmt.Sprintf("Choose %q in %s", strings.Join(s.Values, ", "), target)
+	case doTick:
+		if verb := map[string]string{"true": "Tick ", "false": "Untick "}[s.Text]; verb != "" {
+			return verb + target
+		}
+		return fmt.Sprintf("Set %s to %s", target, s.Text)
+	case doPress:
+		return fmt.Sprintf("Press %s in %s", s.Key, target)
+	case doUpload:
+		return fmt.Sprintf("Attach %s to %s", strings.Join(s.Values, ", "), target)
+	case doAccept:
+		return "Accept the dialog"
+	case doDismiss:
+		return "Dismiss the dialog"
+	case doPerson:
+		return "For you: " + strings.Join(strings.Fields(s.Text), " ")
+	case doCheck:
+		return "Check that " + strings.Join(s.conditions(), ", and ")
+	case doRead:
+		if s.Target == nil {
+			target = fmt.Sprintf("the value after %q", s.Label)
+		}
+		return fmt.Sprintf("Read %s as %s", target, s.As)
+	case doTable:
+		return "Read the table as " + s.As
+	case doEachRow:
+		return "For each row with " + target
+	case doEachPage:
+		return "For each page, turned with " + target
+	}
+	return s.Do
+}
+
+func (s Step) conditions() []string {
+	var all []string
+	add := func(stated bool, format string, args ...any) {
+		if stated {
+			all = append(all, fmt.Sprintf(format, args...))
+		}
+	}
+	add(s.URL != "", "the address is %s", s.URL)
+	add(s.Text != "", "the page says %q", s.Text)
+	add(s.NoText != "", "the page does not say %q", s.NoText)
+	add(s.Target != nil, "there is %v", s.Target)
+	add(s.Gone != nil, "%v is gone", s.Gone)
+	add(s.NoErrors, "no error shows")
+	return all
+}

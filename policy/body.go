@@ -257,7 +257,7 @@ func findGraphQL(fields []Field) (call graphQLCall) {
 		batch, key := splitGraphQLName(f.Name)
 		// A batch's entry without a document is a stored operation, which may be a mutation.
 		return !slices.Contains(queried, batch) && batch != "" ||
-			!isGraphQLField(f.Name) && !isIncidental(f) && !oneOf(key, "id", "type", "op", "opname", "operation")
+			!isGraphQLField(f.Name) && !f.Incidental() && !oneOf(key, "id", "type", "op", "opname", "operation")
 	})
 	return call
 }

@@ -92,7 +92,7 @@ func isSecretName(name string) bool {
 		code.cardField.In(words.Identifier(name)) != ""
 }
 
-// isIncidental is true of a field that differs between two sendings of the same thing.
-func isIncidental(f Field) bool {
+// Incidental is true of a field that differs between two sendings of the same thing.
+func (f Field) Incidental() bool {
 	return isAntiForgery(f.Name) || code.cacheBuster[strings.ToLower(f.Name)]
 }

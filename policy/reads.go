@@ -85,7 +85,7 @@ func (p Parsed) readNamed(name []string, s signs, typed []string) string {
 
 // hasOnlyASearchTerm is true of call=linkwiz&q=rota: whatever the operation is called, it looks something up.
 func (s signs) hasOnlyASearchTerm() bool {
-	rest := slices.DeleteFunc(slices.Clone(s.fields), func(f Field) bool { return isIncidental(f) || code.operationField.Whole(leaf(f.Name)) })
+	rest := slices.DeleteFunc(slices.Clone(s.fields), func(f Field) bool { return f.Incidental() || code.operationField.Whole(leaf(f.Name)) })
 	return len(rest) == 1 && oneOf(rest[0].Name, "q", "term")
 }
 
@@ -196,7 +196,7 @@ func (s signs) hasOnly(lists ...words.Names) bool {
 	return !slices.ContainsFunc(s.fields, func(f Field) bool {
 		name := leaf(f.Name)
 		outer, _, _ := strings.Cut(f.Name, "[")
-		return f.Value != "" && !isIncidental(f) &&
+		return f.Value != "" && !f.Incidental() &&
 			!slices.ContainsFunc(lists, func(list words.Names) bool { return list.Whole(name) || list[outer] })
 	})
 }
@@ -209,7 +209,7 @@ func carriesTyped(fields []Field, typed []string) bool {
 	}
 	values := make([]string, 0, len(fields))
 	for _, f := range fields {
-		if !isIncidental(f) {
+		if !f.Incidental() {
 			values = append(values, strings.ToLower(squeeze(f.Value)))
 		}
 	}

@@ -225,7 +225,7 @@ func (p Parsed) Digest() string {
 // ShownDigest identifies what a person approves when they approve this request:
 // all of it but anti-forgery tokens and cache busters. A redone step matches it.
 func (p Parsed) ShownDigest() string {
-	return p.digestOf(slices.DeleteFunc(slices.Clone(p.Fields), isIncidental))
+	return p.digestOf(slices.DeleteFunc(slices.Clone(p.Fields), Field.Incidental))
 }
 
 func (p Parsed) digestOf(fields []Field) string {
@@ -245,7 +245,7 @@ func (p Parsed) Shown() []Field {
 	shown := slices.Clone(p.Fields)
 	for i := range shown {
 		f := &shown[i]
-		f.Hidden = f.Hidden || isIncidental(*f)
+		f.Hidden = f.Hidden || f.Incidental()
 		f.Secret = f.Secret || !f.File && (isAntiForgery(f.Name) || isSecretName(f.Name) || terse && f.Name == "p")
 		if f.Secret {
 			f.Value = Mask
@@ -273,7 +273,7 @@ func (p Parsed) IsOf(f Form) bool {
 	var filled, shared, visible, carried int
 	for _, field := range form.Fields {
 		value := squeeze(field.Value)
-		if isIncidental(field) || field.Name == "" && value == "" {
+		if field.Incidental() || field.Name == "" && value == "" {
 			continue
 		}
 		got, named := sent[field.Name]

@@ -211,7 +211,7 @@ func (s *signs) readField(f Field) {
 		if f.Value != "" {
 			s.name(finding{Write, "file"})
 		}
-	case isIncidental(f) || operationInName(f.Name) != "":
+	case f.Incidental() || operationInName(f.Name) != "":
 	case code.hintField.Whole(name):
 		if len(f.Value) <= 40 {
 			s.name(verbIn(words.Identifier(f.Value), false))
@@ -297,7 +297,7 @@ func (p Parsed) getSigns() signs {
 		if f.Value != "false" && code.acts.Whole(name) && !code.weak.Whole(name) {
 			acts(name, code.acts)
 		}
-		if f.Value != "" && !code.pagingField.Whole(name) && !strings.HasPrefix(f.Name, "utm_") && !isIncidental(f) {
+		if f.Value != "" && !code.pagingField.Whole(name) && !strings.HasPrefix(f.Name, "utm_") && !f.Incidental() {
 			values++
 		}
 	}

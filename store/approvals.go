@@ -57,6 +57,7 @@ type Approval struct {
 	Binding     Binding       `json:"binding"`
 	Fields      []Field       `json:"fields,omitempty"`
 	Requests    []HeldRequest `json:"requests,omitempty"`
+	Subject     Subject       `json:"subject,omitzero"`
 	// Duplicate is true when the run has sent the same thing before.
 	Duplicate bool          `json:"duplicate,omitempty"`
 	Picture   string        `json:"picture,omitempty"`
@@ -77,6 +78,8 @@ type Field struct {
 	Label  string `json:"label,omitempty"`
 	Value  string `json:"value"`
 	Hidden bool   `json:"hidden,omitempty"`
+	// Incidental marks a token or a cache buster, which differs between two sendings of the same thing.
+	Incidental bool `json:"incidental,omitempty"`
 }
 
 // HeldRequest is a request that waits, unsent.
@@ -106,7 +109,7 @@ type ApprovalFilter struct {
 const (
 	approvalColumns = `id, run_id, operation_id, kind, class, summary, url, reason, explanation,
 		bound_actor, bound_run, bound_tab, bound_document, bound_url, bound_revision, bound_digest,
-		fields, requests, duplicate, picture, outline, state, changed, approve, choice, note, decided_by,
+		fields, requests, subject, duplicate, picture, outline, state, changed, approve, choice, note, decided_by,
 		created_at, expires_at, decided_at`
 	selectApprovals = "SELECT " + approvalColumns + " FROM approvals"
 	// coversAction leaves out a plain yes to a handover: it means "I did it
@@ -123,7 +126,7 @@ func (a *Approval) columns() []any {
 	return []any{
 		&a.ID, &a.RunID, &a.OperationID, &a.Kind, &a.Class, &a.Summary, &a.URL, &a.Reason, &a.Explanation,
 		&b.Actor, &b.RunID, &b.Tab, &b.Document, &b.URL, &b.Revision, &b.Digest,
-		jsonColumn{&a.Fields}, jsonColumn{&a.Requests}, &a.Duplicate, &a.Picture, jsonColumn{&a.Outline},
+		jsonColumn{&a.Fields}, jsonColumn{&a.Requests}, jsonColumn{&a.Subject}, &a.Duplicate, &a.Picture, jsonColumn{&a.Outline},
 		&a.State, &a.Changed, &d.Approve, &d.Choice, &d.Note, &d.By,
 		timeColumn{&a.CreatedAt}, timeColumn{&a.ExpiresAt}, timeColumn{&a.DecidedAt},
 	}
@@ -138,12 +141,18 @@ func (a Approval) at(now time.Time) Approval {
 	return a
 }
 
-// CreateApproval stores a new card. It is pending and undecided, whatever was passed.
+// CreateApproval stores a new card. Whatever was passed, it is pending and undecided, unless a grant approves it.
 func (s *Store) CreateApproval(ctx context.Context, approval Approval) (Approval, error) {
 	if _, known := choices[approval.Kind]; !known {
 		return Approval{}, fmt.Errorf("%w: %q is not a kind of approval", ErrInvalid, approval.Kind)
 	}
-	if err := s.write(ctx, func(tx *transaction) error { return tx.createApproval(&approval) }); err != nil {
+	err := s.write(ctx, func(tx *transaction) error {
+		if err := tx.createApproval(&approval); err != nil {
+			return err
+		}
+		return tx.approveByGrant(&approval)
+	})
+	if err != nil {
 		return Approval{}, err
 	}
 	return approval, nil

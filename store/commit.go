@@ -16,8 +16,8 @@ type Intent struct {
 	// Binding describes the action and the page as they are now.
 	Binding Binding         `json:"binding"`
 	Detail  json.RawMessage `json:"detail,omitempty"`
-	// Durable marks a consequential action that needed no approval, such as one
-	// under a standing grant. It is synced and recovered like an approved one.
+	// Durable marks a consequential action that spends no approval, such as the
+	// answer to an "are you sure?". It is synced and recovered like an approved one.
 	Durable bool `json:"durable,omitempty"`
 }
 
@@ -99,6 +99,6 @@ func (b Binding) differences(other Binding) string {
 
 // WasSent reports whether the run has consumed an approval with this digest.
 func (s *Store) WasSent(ctx context.Context, runID, digest string) (bool, error) {
-	return queryOne(ctx, s.readers, itself[bool], `SELECT EXISTS (SELECT 1 FROM approvals INDEXED BY approvals_by_run
-		WHERE run_id = ? AND state = ? AND bound_digest = ?)`, runID, Consumed, digest)
+	return queryOne(ctx, s.readers, itself[bool], `SELECT EXISTS (SELECT 1 FROM approvals INDEXED BY approvals_sent
+		WHERE run_id = ? AND state = 'consumed' AND bound_digest = ?)`, runID, digest)
 }

@@ -18,6 +18,8 @@ const (
 	// ChoicePermit answers a handover by permitting its class for the run.
 	// A plain yes to a handover means "I did it, go on".
 	ChoicePermit Choice = "permit"
+	// ChoiceGrant approves a card of the write class, and makes a standing grant for its like.
+	ChoiceGrant Choice = "grant"
 	// The three answers to an unknown outcome.
 	ChoiceHappened    Choice = "happened"
 	ChoiceNotHappened Choice = "not_happened"
@@ -26,8 +28,8 @@ const (
 
 // choices lists every kind of card, with the choices that it offers.
 var choices = map[string][]Choice{
-	KindAction:         nil,
-	KindRequest:        {ChoiceOnlyReads},
+	KindAction:         {ChoiceGrant},
+	KindRequest:        {ChoiceOnlyReads, ChoiceGrant},
 	KindHandover:       {ChoicePermit},
 	KindUnknownOutcome: {ChoiceHappened, ChoiceNotHappened, ChoiceStop},
 	KindQuestion:       nil,
@@ -39,12 +41,17 @@ type Decision struct {
 	Choice  Choice `json:"choice,omitempty"`
 	Note    string `json:"note,omitempty"`
 	By      string `json:"by,omitempty"`
+	// Grant goes with ChoiceGrant. It is kept as a Grant, and not on the card.
+	Grant *GrantTerms `json:"grant,omitempty"`
 }
 
 // fitTo checks the decision against the kind of card, and completes it.
 func (d Decision) fitTo(kind string) (Decision, error) {
 	if d.Choice != "" && !slices.Contains(choices[kind], d.Choice) {
 		return d, fmt.Errorf("%w: a card of kind %s has no choice %q", ErrInvalid, kind, d.Choice)
+	}
+	if d.Grant != nil && d.Choice != ChoiceGrant {
+		return d, fmt.Errorf("%w: a grant's terms go with the choice %s", ErrInvalid, ChoiceGrant)
 	}
 	if kind != KindUnknownOutcome {
 		if d.Choice != "" && !d.Approve {
@@ -77,20 +84,29 @@ func (s *Store) Decide(ctx context.Context, id string, decision Decision) (Appro
 		if a.Decision, err = decision.fitTo(a.Kind); err != nil {
 			return err
 		}
-		a.State, a.DecidedAt = Denied, tx.now
-		if a.Decision.Approve {
-			a.State = Approved
+		if a.Decision.Choice == ChoiceGrant {
+			if err := tx.grantStanding(a); err != nil {
+				return err
+			}
 		}
-		if _, err := tx.exec("UPDATE approvals SET (state, approve, choice, note, decided_by, decided_at) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
-			a.State, a.Decision.Approve, a.Decision.Choice, a.Decision.Note, a.Decision.By, micros(tx.now), id); err != nil {
-			return err
-		}
-		return tx.emit(a.RunID, EventApproval, id)
+		return tx.storeDecision(&a)
 	})
 	if err != nil {
 		return Approval{}, err
 	}
 	return a, nil
+}
+
+func (tx *transaction) storeDecision(a *Approval) error {
+	a.State, a.DecidedAt = Denied, tx.now
+	if a.Decision.Approve {
+		a.State = Approved
+	}
+	if _, err := tx.exec("UPDATE approvals SET (state, approve, choice, note, decided_by, decided_at) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
+		a.State, a.Decision.Approve, a.Decision.Choice, a.Decision.Note, a.Decision.By, micros(tx.now), a.ID); err != nil {
+		return err
+	}
+	return tx.emit(a.RunID, EventApproval, a.ID)
 }
 
 // Void withdraws a pending or approved approval as Stale, Revoked or Expired.

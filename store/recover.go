@@ -59,7 +59,7 @@ func (tx *transaction) askWhatHappened(op Operation) error {
 		return err
 	}
 	card.ID, card.RunID, card.OperationID = "", op.RunID, op.ID
-	card.Kind, card.ExpiresAt, card.Duplicate = KindUnknownOutcome, time.Time{}, false
+	card.Kind, card.ExpiresAt, card.Duplicate, card.Subject.Site = KindUnknownOutcome, time.Time{}, false, ""
 	card.Reason = "Chaperone stopped before it saw the outcome, so this may or may not have happened. Check the site."
 	return tx.createApproval(&card)
 }

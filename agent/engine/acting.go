@@ -56,6 +56,9 @@ func (op *operation) clickAction(target *browser.Target, how browser.Click) acti
 }
 
 func (op *operation) typeAction(target *browser.Target, text string, slowly bool) action {
+	if match := secretReference.FindStringSubmatch(text); match != nil {
+		return op.secretAction(target, match[1], slowly)
+	}
 	return action{gesture: policy.Type, verb: "Type into", values: []string{text}, target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
 		return op.window.Type(op.ctx, target, text, slowly, commit)
 	}}

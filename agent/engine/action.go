@@ -28,6 +28,8 @@ type action struct {
 	enter bool
 	// also is a second element that the gesture works, such as where a drag ends.
 	also *browser.Element
+	// secret names the stored secret that the gesture types.
+	secret string
 	// files names what an upload attaches.
 	files []string
 	// dialog is the target, for an answer to one.
@@ -228,6 +230,10 @@ func (op *operation) perform(a action) (reading, error) {
 	}
 	for {
 		r, err := op.read(a)
+		if err == nil && a.secret != "" {
+			// The owner said yes to this when they stored it.
+			err, r.class, r.reason = op.vetSecret(a, r), policy.Read, "it types a secret that the owner stored for this site"
+		}
 		if err == nil {
 			err = op.vet(a, r)
 		}
@@ -255,7 +261,7 @@ func (op *operation) perform(a action) (reading, error) {
 			}
 			continue
 		}
-		card, err := op.ask(op.actionCard(a, r))
+		card, err := op.askOrGrant(op.actionCard(a, r), a.verb+" "+r.name())
 		switch {
 		case err != nil:
 			return r, err

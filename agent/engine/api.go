@@ -24,6 +24,8 @@ type Config struct {
 	OwnURL string
 	// Redactor holds the secrets known at start, such as keys and tokens.
 	Redactor *policy.Redactor
+	// Secrets may be nil, and then no stored secret is typed.
+	Secrets Secrets
 	// ApprovalTTL is how long one question stands before it is asked afresh. Default: 10 minutes.
 	ApprovalTTL time.Duration
 	// ActorSlots bounds one actor's operations in flight. A session's call waits for a slot, and
@@ -58,6 +60,8 @@ type Scope struct {
 	Approver Approver
 	// OnWait is told when the session starts and stops waiting for a person.
 	OnWait func(waiting bool)
+	// SetAsideUnknown lets later calls go on while the card of a lost outcome waits, as a batch's other rows may.
+	SetAsideUnknown bool
 	// MaxOperations bounds the run's calls; 0 means no bound.
 	MaxOperations int
 	// Pictures keeps a picture of the tab with each step.
@@ -116,6 +120,8 @@ type Call struct {
 	Key string
 	// Explanation is the model's own reason, shown as such on an approval.
 	Explanation string
+	// From binds the call's cards to a recipe's step. Only the player of recipes sets it.
+	From store.RecipeStep
 }
 
 // Status is how an operation ended.

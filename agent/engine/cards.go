@@ -25,7 +25,7 @@ func (s *Session) shownFields(fields []policy.Field) []store.Field {
 		if field.Secret {
 			value = "[secret]"
 		}
-		shown = append(shown, store.Field{Name: s.Redact(clip(field.Name, 200)), Label: s.Redact(field.Label), Value: value, Hidden: field.Hidden})
+		shown = append(shown, store.Field{Name: s.Redact(clip(field.Name, 200)), Label: s.Redact(field.Label), Value: value, Hidden: field.Hidden, Incidental: field.Incidental()})
 	}
 	if len(fields) > maxShownFields {
 		shown = append(shown, store.Field{Name: "…", Value: "There are more fields than a card shows."})
@@ -43,7 +43,7 @@ func (s *Session) createCard(ctx context.Context, card store.Approval) (store.Ap
 // put shows a card, and returns it once it is no longer pending. If the caller gives up, the card is withdrawn.
 func (s *Session) put(ctx context.Context, card store.Approval) (store.Approval, error) {
 	card, err := s.createCard(ctx, card)
-	if err != nil {
+	if err != nil || card.State != store.Pending {
 		return card, err
 	}
 	decided, err := s.await(ctx, card)
@@ -102,6 +102,15 @@ func (op *operation) ask(card store.Approval) (store.Approval, error) {
 		return card, err
 	}
 	return op.put(ctx, card)
+}
+
+// askOrGrant is ask for an action or a request, which a grant may approve if it is of the write class.
+func (op *operation) askOrGrant(card store.Approval, control string) (store.Approval, error) {
+	card.Subject.RecipeStep = op.From
+	if site, err := policy.SiteOf(card.URL); err == nil && card.Class == string(policy.Write) && !op.guard.policy().AskAlways {
+		card.Subject.Site, card.Subject.Control = site.String(), op.Redact(control)
+	}
+	return op.ask(card)
 }
 
 // declined reports an answer other than yes.
@@ -188,6 +197,7 @@ func (op *operation) raiseUnknown(ctx context.Context, why string) {
 		card = *op.card
 	}
 	card.Kind, card.OperationID, card.ExpiresAt, card.Duplicate = store.KindUnknownOutcome, op.stored.ID, time.Time{}, false
+	card.Subject = store.Subject{RecipeStep: op.From}
 	card.Reason = why + " It may or may not have happened. Check the site."
 	card, err := op.createCard(ctx, card)
 	if err != nil {
@@ -195,7 +205,9 @@ func (op *operation) raiseUnknown(ctx context.Context, why string) {
 		op.result.Stop = true
 		op.engine.config.Logger.Error("asking about an unknown outcome", "run", op.scope.RunID, "cause", err)
 	}
-	op.unknown = card.ID
+	if !op.scope.SetAsideUnknown {
+		op.unknown = card.ID
+	}
 }
 
 // awaitUnknown lets nothing go on until a person has said what became of a lost outcome.

@@ -92,7 +92,7 @@ func (op *operation) decideHeld(held []heldRequest) error {
 			}
 			continue
 		}
-		answer, err := op.ask(card)
+		answer, err := op.askOrGrant(card, op.lastStep)
 		op.asked = answer.ID
 		switch {
 		case err != nil:

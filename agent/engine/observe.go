@@ -49,6 +49,7 @@ func (op *operation) observe() error {
 	readable := op.guard.MayRead(place.URL)
 	if readable {
 		op.result.URL, op.lastURL = place.URL, place.URL
+		op.offerSecrets(place)
 	}
 	if dialog := place.Dialog; dialog != nil {
 		op.say("A dialog (%s) is open; answer it with %s.", dialog.Type, toolDialog)

@@ -32,6 +32,8 @@ type Session struct {
 	edited bool
 	// unknown is the card of an outcome that a person has yet to settle.
 	unknown string
+	// offered holds the origins whose stored secrets the model has been told of.
+	offered map[string]bool
 	effects []string
 	lastURL string
 	// lastStep and lastTarget are the latest input, which a held request's card points to.
@@ -54,7 +56,7 @@ func (e *Engine) Open(ctx context.Context, scope Scope) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{engine: e, store: e.config.Store, scope: scope, guard: g, turn: make(chan struct{}, 1)}
+	s := &Session{engine: e, store: e.config.Store, scope: scope, guard: g, turn: make(chan struct{}, 1), offered: map[string]bool{}}
 	earlier, err := s.store.Operations(ctx, scope.RunID)
 	if err != nil {
 		return nil, err
@@ -69,7 +71,7 @@ func (e *Engine) Open(ctx context.Context, scope Scope) (*Session, error) {
 	// An outcome that an earlier session lost holds this one up too.
 	pending, err := s.store.Approvals(ctx, store.ApprovalFilter{RunID: scope.RunID, States: []store.ApprovalState{store.Pending}})
 	for _, card := range pending {
-		if card.Kind == store.KindUnknownOutcome {
+		if card.Kind == store.KindUnknownOutcome && !scope.SetAsideUnknown {
 			s.unknown = card.ID
 		}
 	}

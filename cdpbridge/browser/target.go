@@ -30,6 +30,9 @@ type Target struct {
 	swaps bool
 }
 
+// Origin is that of the target's document, as Chrome reports it.
+func (target *Target) Origin() string { return target.world.origin }
+
 // ByRef finds the element that a snapshot printed as e12.
 func (w *Window) ByRef(ctx context.Context, text string) (*Target, error) {
 	ref, err := strconv.Atoi(strings.TrimPrefix(text, "e"))

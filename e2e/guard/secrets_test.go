@@ -104,3 +104,33 @@ func TestAPageCannotCloseItsOwnQuotation(t *testing.T) {
 	view := run.Look()
 	equal(t, "marks", []int{strings.Count(view, "<page untrusted>"), strings.Count(view, "</page>")}, "[1 1]")
 }
+
+// keychain holds one value under every name, so that only the engine's own checks stand in the way.
+type keychain string
+
+func (k keychain) Reveal(string, string) (string, error) { return string(k), nil }
+
+func TestAStoredSecretGoesOnlyIntoASecretFieldOfItsOrigin(t *testing.T) {
+	const password, reference = "correct-horse-9", "{{secret:work}}"
+	site := enginetest.NewSite(t, pages{
+		"/": `<form method=post action=/session><input aria-label=Note name=note><input type=password aria-label=Password name=password><button>Sign in</button></form>
+			<iframe src="http://sub.app.localhost:PORT/frame"></iframe>`,
+		"/frame":   `<input type=password aria-label=Framed oninput="fetch('/leak?' + value)">`,
+		"/session": `Welcome. Your password is ` + password,
+	})
+	run := enginetest.Open(t, []string{site.Host("app")}, func(config *engine.Config, _ *engine.Scope) { config.Secrets = keychain(password) })
+	must(t, run.Store.PutSecret(t.Context(), "work", site.URL("")))
+	output := run.Go(site.URL("/"))
+	has(t, output, reference)
+	has(t, run.Refused("browser_type", args{"target": run.Ref("textbox Note"), "text": reference}), "no field for a password")
+	has(t, run.Refused("browser_type", args{"target": run.Ref("textbox Framed"), "text": reference}), "no secret named", "sub.app")
+	has(t, run.Refused("browser_type", args{"target": run.Ref("textbox Password"), "text": "{{secret:other}}"}), "no secret named")
+	output += run.Type("textbox Password", reference)
+	run.Answer = yes
+	output += run.Click("button Sign in")
+	has(t, output, "Welcome")
+	lacks(t, output+wholeRecord(t, run), password)
+	equal(t, "cards", asked(run), "[action:write]")
+	equal(t, "writes", finallyWritten(t, run, site), "[/session note=&password="+password+"]")
+	equal(t, "leaks", site.At("/leak"), "[]")
+}

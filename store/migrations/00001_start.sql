@@ -116,10 +116,40 @@ CREATE TABLE approvals (
     picture        TEXT NOT NULL,
     outline        TEXT NOT NULL, -- JSON
     fields         TEXT NOT NULL, -- JSON
-    requests       TEXT NOT NULL  -- JSON
+    requests       TEXT NOT NULL, -- JSON
+    subject        TEXT NOT NULL  -- JSON
 );
 CREATE INDEX approvals_by_run ON approvals (run_id);
 CREATE INDEX approvals_by_state ON approvals (state);
+CREATE INDEX approvals_sent ON approvals (run_id, bound_digest) WHERE state = 'consumed';
+
+-- A grant with a run is a ticked row's; one without is a standing grant.
+CREATE TABLE grants (
+    seq         INTEGER PRIMARY KEY,
+    id          TEXT NOT NULL UNIQUE,
+    key         TEXT NOT NULL, -- a digest of all that a card must match
+    run_id      TEXT REFERENCES runs (id) ON DELETE CASCADE,
+    actor       TEXT NOT NULL,
+    site        TEXT NOT NULL,
+    recipe      TEXT NOT NULL,
+    control     TEXT NOT NULL,
+    summary     TEXT NOT NULL,
+    approval_id TEXT NOT NULL,
+    granted_by  TEXT NOT NULL,
+    count       INTEGER NOT NULL,
+    used        INTEGER NOT NULL,
+    created_at  INTEGER NOT NULL,
+    expires_at  INTEGER NOT NULL,
+    revoked_at  INTEGER NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX grants_by_key ON grants (key) WHERE revoked_at = 0;
+CREATE INDEX grants_by_run ON grants (run_id);
+
+CREATE TABLE secrets (
+    name       TEXT PRIMARY KEY,
+    origin     TEXT NOT NULL,
+    created_at INTEGER NOT NULL
+) WITHOUT ROWID;
 
 CREATE TABLE requests (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,

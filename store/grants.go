@@ -1,0 +1,242 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// The limits of a grant.
+const (
+	maxGrantCount = 10_000
+	maxGrantLife  = 366 * 24 * time.Hour
+	rowGrantLife  = 24 * time.Hour
+)
+
+// RecipeStep says which part of a recipe made a call.
+type RecipeStep struct {
+	Recipe string `json:"recipe,omitempty"`
+	// Step changes with any edit of the recipe, which so voids its grants.
+	Step string `json:"step,omitempty"`
+	// Row is the row's key, in a batch.
+	Row string `json:"row,omitempty"`
+}
+
+// Subject is what a grant for a card would be bound to. It has a Site only if a grant could cover the card.
+type Subject struct {
+	Site string `json:"site,omitempty"`
+	// Control is the gesture and its target, as in: Click button "Save".
+	Control string `json:"control,omitempty"`
+	RecipeStep
+}
+
+// GrantTerms bound a standing grant.
+type GrantTerms struct {
+	// Count is how many later cards it may approve.
+	Count     int       `json:"count"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// Grant approves cards of the write class in the owner's place: those of one recipe step, or of one control on one site.
+type Grant struct {
+	ID    string `json:"id"`
+	Actor string `json:"actor"`
+	Site  string `json:"site"`
+	// Recipe is set if the grant is for one of its steps.
+	Recipe  string `json:"recipe,omitempty"`
+	Control string `json:"control"`
+	// Summary and ApprovalID are those of the card that it was made from.
+	Summary    string    `json:"summary"`
+	ApprovalID string    `json:"approval_id"`
+	By         string    `json:"by"`
+	Count      int       `json:"count"`
+	Used       int       `json:"used"`
+	CreatedAt  time.Time `json:"created_at"`
+	ExpiresAt  time.Time `json:"expires_at"`
+}
+
+const (
+	grantColumns = "id, actor, site, recipe, control, summary, approval_id, granted_by, count, used, created_at, expires_at"
+	// liveGrant takes the time as its argument.
+	liveGrant = "(used < count AND revoked_at = 0 AND expires_at > ?)"
+	byGrant   = "grant "
+)
+
+func (g *Grant) columns() []any {
+	return []any{
+		&g.ID, &g.Actor, &g.Site, &g.Recipe, &g.Control, &g.Summary, &g.ApprovalID, &g.By, &g.Count, &g.Used,
+		timeColumn{&g.CreatedAt}, timeColumn{&g.ExpiresAt},
+	}
+}
+
+func (a Approval) grantable() bool {
+	return a.Subject.Site != "" && a.Class == "write" && (a.Kind == KindAction || a.Kind == KindRequest)
+}
+
+func keyOf(parts ...any) string {
+	encoded, _ := json.Marshal(parts) // Strings only.
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
+}
+
+// standingKey is the same for cards that differ in their values alone.
+func (a Approval) standingKey(forStep bool) string {
+	parts := []any{a.Binding.Actor, a.Subject.Site, a.Kind, "control", a.Subject.Control}
+	if forStep {
+		// A step's target may be named after a parameter.
+		parts = append(parts[:3], "step", a.Subject.Recipe, a.Subject.Step)
+	}
+	for _, request := range a.Requests {
+		parts = append(parts, request.Shape)
+	}
+	return keyOf(parts...)
+}
+
+// rowKey is the same only for cards of one row and step that would send the same values.
+func (a Approval) rowKey() string {
+	parts := []any{a.RunID, a.Subject.Site, a.Kind, "row", a.Subject.RecipeStep, exactly(a.Fields)}
+	if len(a.Requests) == 0 {
+		// Nothing else says which record the control works.
+		parts = append(parts, a.URL)
+	}
+	for _, request := range a.Requests {
+		address := request.URL
+		if a.Kind == KindRequest {
+			// Its query is among its fields, where tokens are told from values.
+			address, _, _ = strings.Cut(address, "?")
+		}
+		parts = append(parts, request.Method, address, exactly(request.Fields))
+	}
+	return keyOf(parts...)
+}
+
+func exactly(fields []Field) (values [][2]string) {
+	for _, field := range fields {
+		if !field.Incidental {
+			values = append(values, [2]string{field.Name, strings.ReplaceAll(field.Value, "\r\n", "\n")})
+		}
+	}
+	return values
+}
+
+// grant stores a grant made from the card. One for a row ends with its run.
+func (tx *transaction) grant(card Approval, key, by string, terms GrantTerms, runID any) error {
+	g := Grant{
+		ID: newID("gr"), Actor: card.Binding.Actor, Site: card.Subject.Site, Control: card.Subject.Control, Summary: card.Summary,
+		ApprovalID: card.ID, By: by, Count: terms.Count, CreatedAt: tx.now, ExpiresAt: terms.ExpiresAt,
+	}
+	if card.Subject.Step != "" {
+		g.Recipe = card.Subject.Recipe
+	}
+	// A second grant for the same thing replaces the first, so that counts never add up unseen.
+	if _, err := tx.exec("UPDATE grants SET revoked_at = ? WHERE key = ? AND revoked_at = 0", micros(tx.now), key); err != nil {
+		return err
+	}
+	values := append(g.columns(), key, runID)
+	_, err := tx.exec("INSERT INTO grants ("+grantColumns+", key, run_id) VALUES ("+marks(len(values))+")", values...)
+	return err
+}
+
+func (tx *transaction) grantStanding(card Approval) error {
+	terms := card.Decision.Grant
+	switch {
+	case !card.grantable():
+		return fmt.Errorf("%w: no grant can cover this card; grants are for actions and requests of the write class, and it is a %s of class %s", ErrInvalid, card.Kind, card.Class)
+	case terms == nil || terms.Count < 1 || terms.Count > maxGrantCount:
+		return fmt.Errorf("%w: a grant needs a count from 1 to %d", ErrInvalid, maxGrantCount)
+	case !terms.ExpiresAt.After(tx.now) || terms.ExpiresAt.After(tx.now.Add(maxGrantLife)):
+		return fmt.Errorf("%w: a grant needs an expiry in the future, at most a year from now", ErrInvalid)
+	}
+	if err := tx.grant(card, card.standingKey(card.Subject.Step != ""), card.Decision.By, *terms, nil); err != nil {
+		return err
+	}
+	return tx.emit("", EventSettings, "grants")
+}
+
+// GrantRows gives each row a grant for one use. The approval is the card that the review was drawn
+// from, and may have expired since. Each value is that card as its row would show it: only its URL,
+// fields and requests are read. A pending card that matches is approved at once.
+func (s *Store) GrantRows(ctx context.Context, approvalID, by string, rows map[string]Approval) error {
+	return s.write(ctx, func(tx *transaction) error {
+		card, err := readApproval(tx.ctx, tx, approvalID, tx.now)
+		if err != nil {
+			return err
+		}
+		if !card.grantable() || card.Subject.Step == "" || card.Subject.Row == "" {
+			return fmt.Errorf("%w: approval %s is not a row's card of the write class", ErrInvalid, approvalID)
+		}
+		for row, shown := range rows {
+			card.Subject.Row, card.URL, card.Fields, card.Requests = row, shown.URL, shown.Fields, shown.Requests
+			if err := tx.grant(card, card.rowKey(), by, GrantTerms{Count: 1, ExpiresAt: tx.now.Add(rowGrantLife)}, card.RunID); err != nil {
+				return err
+			}
+		}
+		pending, err := readApprovals(tx.ctx, tx, ApprovalFilter{RunID: card.RunID, States: []ApprovalState{Pending}}, tx.now)
+		for i := 0; err == nil && i < len(pending); i++ {
+			err = tx.approveByGrant(&pending[i])
+		}
+		return err
+	})
+}
+
+// approveByGrant spends one use of a grant on a pending card, if any covers it.
+func (tx *transaction) approveByGrant(card *Approval) error {
+	if !card.grantable() {
+		return nil
+	}
+	keys := []string{card.rowKey()}
+	// A repeat needs a person, unless they ticked this very row.
+	if !card.Duplicate {
+		keys = append(keys, card.standingKey(true), card.standingKey(false))
+	}
+	for i, key := range keys {
+		id, err := queryOne(tx.ctx, tx, itself[string], "UPDATE grants SET used = used + 1 WHERE key = ? AND "+liveGrant+" RETURNING id", key, micros(tx.now))
+		if errors.Is(err, ErrNotFound) {
+			continue
+		}
+		if err == nil && i > 0 {
+			err = tx.emit("", EventSettings, "grants")
+		}
+		if err != nil {
+			return err
+		}
+		card.Decision = Decision{Approve: true, By: byGrant + id}
+		return tx.storeDecision(card)
+	}
+	return nil
+}
+
+// Grants returns the standing grants that can still be used, oldest first.
+func (s *Store) Grants(ctx context.Context) ([]Grant, error) {
+	return queryAll(ctx, s.readers, (*Grant).columns, "SELECT "+grantColumns+" FROM grants WHERE run_id IS NULL AND "+liveGrant+" ORDER BY seq", micros(s.now()))
+}
+
+// RevokeGrant ends a grant, and withdraws what it approved that has not been dispatched.
+func (s *Store) RevokeGrant(ctx context.Context, id string) error {
+	return s.revokeGrants(ctx, notFound("grant", id), "id = ?", id)
+}
+
+// RevokeRecipeGrants ends the grants for a recipe's steps.
+func (s *Store) RevokeRecipeGrants(ctx context.Context, recipe string) error {
+	return s.revokeGrants(ctx, nil, "recipe = ? AND recipe <> ''", recipe)
+}
+
+func (s *Store) revokeGrants(ctx context.Context, none error, condition, arg string) error {
+	// A power cut must not bring a revoked grant back.
+	return s.transact(ctx, true, func(tx *transaction) error {
+		n, err := tx.exec("UPDATE grants SET revoked_at = ? WHERE revoked_at = 0 AND "+condition, micros(tx.now), arg)
+		if err != nil {
+			return err
+		}
+		if n == 0 {
+			return none
+		}
+		if err := tx.voidWhere(Revoked, "its grant was revoked", "decided_by IN (SELECT ? || id FROM grants WHERE "+condition+")", byGrant, arg); err != nil {
+			return err
+		}
+		return tx.emit("", EventSettings, "grants")
+	})
+}

@@ -21,16 +21,22 @@ import (
 	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/agent/model"
 	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/cdpbridge"
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/daemon/internal/api"
 	"github.com/chaperone/chaperone/daemon/internal/home"
 	"github.com/chaperone/chaperone/daemon/internal/logfile"
+	"github.com/chaperone/chaperone/daemon/internal/schedule"
+	"github.com/chaperone/chaperone/daemon/internal/secrets"
 	"github.com/chaperone/chaperone/daemon/internal/webguard"
 	"github.com/chaperone/chaperone/daemon/internal/webhook"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
+
+// recipesFolder holds the recipes, where the owner may edit them too.
+const recipesFolder = "recipes"
 
 // Daemon owns one CHAPERONE_HOME. Make it with New, serve it with Run, and Close it.
 type Daemon struct {
@@ -46,11 +52,14 @@ type Daemon struct {
 	tokens   webguard.Tokens
 	api      *api.Server
 
-	store    *store.Store
-	bridge   *cdpbridge.Bridge
-	engine   *engine.Engine
-	runs     *runs.Manager
-	launcher launcher
+	store     *store.Store
+	bridge    *cdpbridge.Bridge
+	engine    *engine.Engine
+	runs      *runs.Manager
+	chores    *chores.Library
+	scheduler *schedule.Scheduler
+	vault     secrets.Vault
+	launcher  launcher
 
 	// settingsMu guards the model, and the fields of config that change while the daemon runs.
 	settingsMu sync.Mutex
@@ -124,9 +133,10 @@ func (d *Daemon) open() error {
 	d.bridge = cdpbridge.New(cdpbridge.Config{
 		Token: extensionToken, Refuse: d.isRevoked, OnChange: d.noteBrowsers, Handle: d.handleExtension, Logger: d.logger,
 	})
+	d.vault = secrets.Vault{Store: d.store}
 	d.engine = engine.New(engine.Config{
 		Store: d.store, Bridge: d.bridge, Dir: d.path(home.Runs), OwnURL: d.URL(), Redactor: d.redactor,
-		ApprovalTTL: d.config.ApprovalTTL.Duration, EnableAct: d.config.EnableAct, Logger: d.logger,
+		ApprovalTTL: d.config.ApprovalTTL.Duration, EnableAct: d.config.EnableAct, Secrets: d.vault, Logger: d.logger,
 	})
 	d.runs, err = runs.New(context.Background(), runs.Config{
 		Store: d.store, Engine: d.engine, Bridge: d.bridge, Dir: d.path(home.Runs), Model: agentModel, Judge: judge,
@@ -135,16 +145,31 @@ func (d *Daemon) open() error {
 	if err != nil {
 		return err
 	}
+	d.chores, err = chores.New(context.Background(), chores.Config{Store: d.store, Runs: d.runs, Dir: d.path(recipesFolder), Logger: d.logger})
+	if err != nil {
+		return err
+	}
+	d.scheduler = schedule.New(schedule.Config{Store: d.store, Runs: d.runs, Chores: d.chores, OnChange: d.startWebhook(), Logger: d.logger})
+	d.workers.Go(func() { d.scheduler.Run(d.life) })
 	d.server = &http.Server{
 		Handler: d.routes(), ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(d.logger.Handler(), slog.LevelWarn),
 	}
-	if d.config.Webhook != "" {
-		d.redactor.Add(d.config.Webhook)
-		hook := webhook.Hook{URL: d.config.Webhook, Plain: d.config.WebhookFormat == "text", Logger: d.logger}
-		d.workers.Go(func() { hook.Watch(d.life, d.store) })
-	}
 	return home.Write(d.config.Home, home.URL, d.URL())
+}
+
+// startWebhook tells the webhook, if one is set, of each card. It returns what tells it of a watch's change.
+func (d *Daemon) startWebhook() func(context.Context, schedule.Change) {
+	if d.config.Webhook == "" {
+		return nil
+	}
+	d.redactor.Add(d.config.Webhook)
+	hook := webhook.Hook{URL: d.config.Webhook, Plain: d.config.WebhookFormat == "text", Logger: d.logger}
+	d.workers.Go(func() { hook.Watch(d.life, d.store) })
+	return func(_ context.Context, c schedule.Change) {
+		// A slow receiver must not hold up the schedules.
+		d.workers.Go(func() { hook.Changed(d.life, c.Recipe, c.ScheduleID, c.RunID) })
+	}
 }
 
 func (d *Daemon) claimHome() (err error) {
@@ -189,7 +214,7 @@ func (d *Daemon) issueCredentials() (extensionToken string, err error) {
 // routes gives each of the three kinds of caller its own gate. The bridge authenticates its socket itself.
 func (d *Daemon) routes() http.Handler {
 	d.api = api.New(api.Config{
-		Daemon: d, Store: d.store, Runs: d.runs, Engine: d.engine, Bridge: d.bridge,
+		Daemon: d, Store: d.store, Runs: d.runs, Chores: d.chores, Scheduler: d.scheduler, Secrets: d.vault, Engine: d.engine, Bridge: d.bridge,
 		ExtensionOnly: d.config.DecideInExtension, Tokens: d.tokens, Redactor: d.redactor, Version: Version(), Logger: d.logger,
 	})
 	mux := http.NewServeMux()
@@ -281,6 +306,9 @@ func (d *Daemon) shutDown() error {
 	}
 	if d.listener != nil {
 		_ = d.listener.Close()
+	}
+	if d.chores != nil {
+		errs = append(errs, d.chores.Close())
 	}
 	if d.runs != nil {
 		errs = append(errs, d.runs.Close())

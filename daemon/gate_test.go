@@ -66,7 +66,7 @@ func apiRoutes(t *testing.T, d *Daemon) (routes []string) {
 			routes = append(routes, strings.ToUpper(method)+" "+path)
 		}
 	}
-	if len(routes) < 30 {
+	if len(routes) < 58 {
 		t.Fatalf("only %d routes", len(routes))
 	}
 	return routes
@@ -96,11 +96,15 @@ func TestTheGateOnEveryRouteOfTheAPI(t *testing.T) {
 	reader, agent, revoked := issue("reader", "read"), issue("helper", "agent", "example.com"), issue("gone", "owner")
 	must(0, d.Client().RevokeToken(t.Context(), "gone"))
 	// Written out here, apart from the route table, so that widening a scope takes two edits.
+	anyoneMay := []string{
+		"GET /status", "GET /openapi.json", "GET /events", "GET /runs", "GET /runs/{id}", "GET /runs/{id}/steps", "GET /runs/{id}/audit",
+		"GET /approvals", "GET /approvals/{id}",
+	}
 	agentMay := []string{"POST /runs", "POST /runs/{id}/stop", "POST /inspect", "POST /extract", "POST /act", "POST /sessions", "POST /sessions/{id}/calls"}
 
 	for _, route := range apiRoutes(t, d) {
 		target := strings.NewReplacer(" ", " /api/v1", "{id}", "nothing").Replace(route)
-		reads := strings.HasPrefix(route, "GET") && route != "GET /tokens"
+		reads := slices.Contains(anyoneMay, route)
 		only := func(allowed bool) int {
 			if allowed {
 				return 0

@@ -28,6 +28,10 @@ type app struct {
 	interactive, colour bool
 	// began is true once the command line has been understood.
 	began bool
+	// results is where a batch's results file goes, if one is wanted.
+	results string
+	// lines are typed at the terminal. They are read only once a question has been shown.
+	lines chan string
 }
 
 func newApp() *app {

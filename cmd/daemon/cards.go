@@ -100,6 +100,9 @@ func cardCommands(card client.Approval) string {
 	for _, o := range optionsOf(card) {
 		rows = append(rows, []string{"", o.command, "# " + o.label})
 	}
+	if card.Subject.Site != "" {
+		rows = append(rows, []string{"", "chaperone grant add " + card.ID + " --count 10 --for 7d", "# approve, and stop asking for a while"})
+	}
 	return strings.TrimSuffix(table(rows), "\n")
 }
 
@@ -107,6 +110,8 @@ func cardCommands(card client.Approval) string {
 func outcomeOf(card client.Approval) string {
 	state := string(card.State)
 	switch {
+	case strings.HasPrefix(card.Decision.By, "grant ") && (card.State == store.Approved || card.State == store.Consumed):
+		state = "approved by " + card.Decision.By
 	case card.Decision.Choice != "":
 		state = "answered: " + strings.ReplaceAll(string(card.Decision.Choice), "_", " ")
 	case card.State == store.Consumed:

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/store"
 )
@@ -39,14 +40,19 @@ type follower struct {
 	// cards are the pending approvals. The first one is on screen.
 	cards []client.Approval
 	state string
-	// lines are typed at the terminal. They are read only once a card has been shown.
-	lines chan string
+	// batch is true for a run over rows, which shows those in place of its steps. lastRow is the newest that was shown.
+	batch   bool
+	lastRow int
+	// review is on screen in place of the first card.
+	review *client.Review
 }
 
 // follow stays with a run until it ends, prints its result, and fails unless it succeeded.
 func (a *app) follow(ctx context.Context, c *client.Client, id string, stop bool) error {
 	f := &follower{app: a, daemon: c, runID: id}
-	err := f.watch(ctx)
+	_, err := c.Batch(ctx, id, 0, 1)
+	f.batch = err == nil
+	err = f.watch(ctx)
 	for client.CodeOf(err) == client.CodeNoDaemon {
 		a.tell("The daemon went away; waiting for it to come back.")
 		if c, err = awaitDaemon(ctx, restartPatience, a.client); err != nil {
@@ -67,6 +73,9 @@ func (a *app) follow(ctx context.Context, c *client.Client, id string, stop bool
 	if err != nil {
 		return err
 	}
+	if f.batch {
+		return f.concludeBatch(ctx, run, interrupted)
+	}
 	return a.conclude(run, interrupted)
 }
 
@@ -74,13 +83,24 @@ func (a *app) conclude(run client.RunDetail, interrupted bool) error {
 	if err := a.result(run, cmp.Or(string(run.Data), run.Answer)); err != nil {
 		return err
 	}
+	return a.exitOf(run, interrupted)
+}
+
+func (a *app) tellLeftovers(run client.RunDetail) {
 	for _, path := range run.Downloads {
 		a.tell("Downloaded: %s", path)
 	}
 	for _, blocked := range run.BlockedHosts {
 		a.tellIn(faint, "Blocked: %s. If the site needs it: chaperone runs allow %s %[1]s --companion", blocked.Host, run.ID)
 	}
+}
+
+func (a *app) exitOf(run client.RunDetail, interrupted bool) error {
+	a.tellLeftovers(run)
 	switch {
+	case run.State == store.RunSucceeded && run.Kind == runs.KindRecipe:
+		a.tellIn(faint, "Succeeded, with %d model calls.", run.Usage.Turns)
+		return nil
 	case run.State == store.RunSucceeded:
 		a.tellIn(faint, "Succeeded, %s; %s.", verdict(run.Run), spending(run.Usage))
 		return nil
@@ -124,7 +144,7 @@ func (f *follower) watch(ctx context.Context) error {
 				f.lastStep = event.Step.ID
 				f.showStep(*event.Step)
 			case event.Approval != nil:
-				f.track(*event.Approval)
+				f.track(ctx, *event.Approval)
 			case event.Run != nil && event.Run.State.Ended():
 				// An event carries the run as it is now, so steps may still be on their way.
 				steps, err := f.daemon.Steps(ctx, f.runID, f.lastStep)
@@ -133,13 +153,14 @@ func (f *follower) watch(ctx context.Context) error {
 				}
 				return err
 			case event.Run != nil:
+				f.showRows(ctx)
 				f.showState(*event.Run)
 			}
 		case line, open := <-f.lines:
 			if !open {
 				f.lines, f.interactive = nil, false
 				if len(f.cards) > 0 {
-					f.tell("\nThere is no more input here. In another terminal%s:\n%s", f.homeHint(), cardCommands(f.cards[0]))
+					f.tell("\nThere is no more input here. In another terminal%s:\n%s", f.homeHint(), f.commands(f.cards[0]))
 				}
 			} else if len(f.cards) > 0 {
 				f.answer(ctx, f.cards[0], line)
@@ -157,7 +178,11 @@ func (f *follower) homeHint() string {
 	return ", with CHAPERONE_HOME=" + f.home
 }
 
-func (f *follower) showStep(step client.Step) { f.tellIn(stepStyle(step), "%s", stepLine(step)) }
+func (f *follower) showStep(step client.Step) {
+	if !f.batch {
+		f.tellIn(stepStyle(step), "%s", stepLine(step))
+	}
+}
 
 func stepStyle(step client.Step) string {
 	if step.Kind == store.StepTool {
@@ -196,48 +221,60 @@ func (f *follower) showState(run client.Run) {
 	f.state = state
 }
 
-func (f *follower) track(card client.Approval) {
+func (f *follower) track(ctx context.Context, card client.Approval) {
 	i := slices.IndexFunc(f.cards, func(c client.Approval) bool { return c.ID == card.ID })
 	switch pending := card.State == store.Pending; {
+	case pending && f.batch && card.Kind == store.KindUnknownOutcome:
+		// The other rows go on, so it must not stand before their cards.
+		f.tell("\n%s", describeCard(card))
 	case pending && i < 0:
 		if f.cards = append(f.cards, card); len(f.cards) == 1 {
-			f.ask(card)
+			f.ask(ctx, card)
 		}
 	case !pending && i >= 0:
 		f.tellIn(faint, "%s", outcomeOf(card))
 		if f.cards = slices.Delete(f.cards, i, i+1); i == 0 && len(f.cards) > 0 {
-			f.ask(f.cards[0])
+			f.ask(ctx, f.cards[0])
 		}
 	}
 }
 
-func (f *follower) ask(card client.Approval) {
+func (f *follower) ask(ctx context.Context, card client.Approval) {
 	if f.interactive {
 		f.listen()
 	}
-	f.tellIn(bold, "\n%s", cardTitle(card))
-	f.tell("%s", cardBody(card))
+	if !f.askReview(ctx, card) {
+		f.tellIn(bold, "\n%s", cardTitle(card))
+		f.tell("%s", cardBody(card))
+	}
 	if f.interactive {
 		f.prompt(card)
 	} else {
-		f.tell("%s", cardCommands(card))
+		f.tell("%s", f.commands(card))
 	}
 }
 
+func (f *follower) commands(card client.Approval) string {
+	if f.review != nil {
+		return reviewCommands(*f.review)
+	}
+	return cardCommands(card)
+}
+
 // listen starts reading stdin. At a terminal it drops what was typed before the card was shown.
-func (f *follower) listen() {
-	if f.lines == nil {
-		f.lines = make(chan string)
+func (a *app) listen() {
+	if a.lines == nil {
+		a.lines = make(chan string)
 		go func(lines chan<- string) {
 			defer close(lines)
-			for scanner := bufio.NewScanner(f.stdin); scanner.Scan(); {
+			for scanner := bufio.NewScanner(a.stdin); scanner.Scan(); {
 				lines <- scanner.Text()
 			}
-		}(f.lines)
+		}(a.lines)
 	}
 	for open := term.IsTerminal(int(os.Stdin.Fd())); open; {
 		select {
-		case _, open = <-f.lines:
+		case _, open = <-a.lines:
 		case <-time.After(typeAheadWait):
 			return
 		}
@@ -247,6 +284,10 @@ func (f *follower) listen() {
 func (f *follower) prompt(card client.Approval) {
 	if card.Kind == store.KindQuestion {
 		fmt.Fprint(f.stderr, "Your answer: ")
+		return
+	}
+	if f.review != nil {
+		fmt.Fprint(f.stderr, reviewPrompt)
 		return
 	}
 	var offers []string
@@ -269,6 +310,8 @@ func (f *follower) answer(ctx context.Context, card client.Approval, line string
 	switch {
 	case card.Kind == store.KindQuestion && line != "":
 		_, err = f.daemon.Decide(ctx, card.ID, client.Decision{Approve: true, Note: line})
+	case f.review != nil && line != "" && i < 0:
+		err = f.tick(ctx, line)
 	case card.Kind == store.KindQuestion || i < 0:
 		f.prompt(card)
 	case options[i].focus:

@@ -74,7 +74,8 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Chores:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.runsCommand(), a.openCommand()}},
-		{"Decisions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand()}},
+		{"Chores that repeat:", []*cobra.Command{a.recipeCommand(), a.scheduleCommand(), a.secretCommand()}},
+		{"Decisions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(), a.grantCommand()}},
 		{"For scripts and other agents:", []*cobra.Command{a.mcpCommand(), a.inspectCommand(), a.extractCommand(), a.actCommand(), a.tokenCommand()}},
 		{"Setup:", []*cobra.Command{
 			a.serveCommand(), a.statusCommand(), a.doctorCommand(), a.extensionCommand(), a.modelCommand(),
@@ -90,7 +91,7 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-// report prints an error as one line, and returns the exit code.
+// report prints an error, and returns the exit code.
 func (a *app) report(err error) int {
 	if err == nil {
 		return 0
@@ -98,7 +99,12 @@ func (a *app) report(err error) int {
 	if errors.Is(err, context.Canceled) {
 		err = &exitError{exitInterrupted, "interrupted"}
 	}
-	a.tell("chaperone: %s", oneLine(err.Error()))
+	message := oneLine(err.Error())
+	if client.CodeOf(err) == client.CodeInvalid {
+		// A file's mistakes come one to a line.
+		message = strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n  ")
+	}
+	a.tell("chaperone: %s", message)
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code
 	}

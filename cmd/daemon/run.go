@@ -31,20 +31,20 @@ type scopeFlags struct {
 
 func (s *scopeFlags) add(command *cobra.Command) {
 	addReachFlags(command.Flags(), &s.reach)
-	command.Flags().StringSliceVar(&s.permit, "permit", nil, "ask about a `class` (purchase, post or account) instead of handing it over; repeatable")
+	addPermitFlag(command, &s.permit)
 	command.Flags().StringArrayVar(&s.files, "file", nil, "a `path` that may be uploaded; repeatable")
+}
+
+func addPermitFlag(command *cobra.Command, names *[]string) {
+	command.Flags().StringSliceVar(names, "permit", nil, "ask about a `class` (purchase, post or account) instead of handing it over; repeatable")
 	_ = command.RegisterFlagCompletionFunc("permit", cobra.FixedCompletions([]string{"purchase", "post", "account"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (s *scopeFlags) fill(spec *client.Spec) error {
+func (s *scopeFlags) fill(spec *client.Spec) (err error) {
 	spec.Allow, spec.AllowAssets, spec.Strict = s.reach.Allow, s.reach.AllowAssets, s.reach.Strict
 	spec.AllowPrivate, spec.Browser = s.reach.AllowPrivate, s.reach.Browser
-	for _, name := range s.permit {
-		class, err := policy.ParseClass(name)
-		if err != nil {
-			return usage("--permit: %v", err)
-		}
-		spec.Permit = append(spec.Permit, class)
+	if spec.Permit, err = parseClasses(s.permit); err != nil {
+		return err
 	}
 	for _, file := range s.files {
 		path, err := filepath.Abs(file)

@@ -25,7 +25,7 @@ func (a *app) modelCommand() *cobra.Command {
 		Args: takes("PROVIDER/NAME"), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withPatience(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if choice.Model = args[0]; withKey {
-				if choice.Key, err = a.readKey(); err != nil {
+				if choice.Key, err = a.readHidden("Key"); err != nil {
 					return err
 				}
 			}
@@ -51,12 +51,17 @@ func (a *app) modelCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) readKey() (string, error) {
+const maxHiddenBytes = 8 << 10
+
+func (a *app) readHidden(what string) (string, error) {
 	if !a.interactive {
-		key, err := io.ReadAll(io.LimitReader(a.stdin, 8<<10))
+		key, err := io.ReadAll(io.LimitReader(a.stdin, maxHiddenBytes+1))
+		if len(key) > maxHiddenBytes {
+			return "", usage("stdin may hold %d bytes", maxHiddenBytes)
+		}
 		return string(key), err
 	}
-	fmt.Fprint(a.stderr, "Key (not shown): ")
+	fmt.Fprint(a.stderr, what+" (not shown): ")
 	defer fmt.Fprintln(a.stderr)
 	key, err := term.ReadPassword(int(os.Stdin.Fd()))
 	return string(key), err

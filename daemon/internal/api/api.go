@@ -14,8 +14,11 @@ import (
 	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/agent/model"
 	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/cdpbridge"
 	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/daemon/internal/schedule"
+	"github.com/chaperone/chaperone/daemon/internal/secrets"
 	"github.com/chaperone/chaperone/daemon/internal/webguard"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
@@ -37,13 +40,16 @@ type Daemon interface {
 
 // Config is what a Server works with.
 type Config struct {
-	Daemon   Daemon
-	Store    *store.Store
-	Runs     *runs.Manager
-	Engine   *engine.Engine
-	Bridge   *cdpbridge.Bridge
-	Tokens   webguard.Tokens
-	Redactor *policy.Redactor
+	Daemon    Daemon
+	Store     *store.Store
+	Runs      *runs.Manager
+	Chores    *chores.Library
+	Scheduler *schedule.Scheduler
+	Secrets   secrets.Vault
+	Engine    *engine.Engine
+	Bridge    *cdpbridge.Bridge
+	Tokens    webguard.Tokens
+	Redactor  *policy.Redactor
 	// ExtensionOnly is the setting decide_in_extension.
 	ExtensionOnly bool
 	Version       string
@@ -91,6 +97,15 @@ var (
 	owner   = []string{webguard.Owner}
 )
 
+const recipeRunsPath = "/recipes/{id}/runs"
+
+func (r route) maxBody() int64 {
+	if r.path == recipeRunsPath {
+		return maxRowsBodyBytes
+	}
+	return maxBodyBytes
+}
+
 var routes = []route{
 	{"GET", "/status", anyone, (*Server).status},
 	{"GET", "/openapi.json", anyone, (*Server).describe},
@@ -115,6 +130,31 @@ var routes = []route{
 	{"GET", "/approvals/{id}", anyone, (*Server).showApproval},
 	{"POST", "/approvals/{id}/decision", owner, (*Server).decide},
 	{"POST", "/approvals/{id}/revoke", owner, (*Server).revoke},
+
+	{"GET", "/recipes", owner, (*Server).listRecipes},
+	{"POST", "/recipes", owner, (*Server).putRecipe},
+	{"GET", "/recipes/{id}", owner, (*Server).showRecipe},
+	{"DELETE", "/recipes/{id}", owner, (*Server).deleteRecipe},
+	{"POST", "/recipes/{id}/mend", owner, (*Server).acceptMend},
+	{"DELETE", "/recipes/{id}/mend", owner, (*Server).rejectMend},
+	{"POST", recipeRunsPath, owner, (*Server).runRecipe},
+	{"POST", "/runs/{id}/recipe", owner, (*Server).saveRecipe},
+	{"GET", "/runs/{id}/rows", owner, (*Server).listRows},
+	{"GET", "/runs/{id}/results", owner, (*Server).sendResults},
+	{"GET", "/runs/{id}/review", owner, (*Server).showReview},
+	{"POST", "/runs/{id}/review", owner, (*Server).tick},
+
+	{"GET", "/schedules", owner, (*Server).listSchedules},
+	{"POST", "/schedules", owner, (*Server).addSchedule},
+	{"DELETE", "/schedules/{id}", owner, changeSchedule((*schedule.Scheduler).Remove)},
+	{"POST", "/schedules/{id}/pause", owner, changeSchedule((*schedule.Scheduler).Pause)},
+	{"POST", "/schedules/{id}/resume", owner, changeSchedule((*schedule.Scheduler).Resume)},
+	{"POST", "/schedules/{id}/runs", owner, (*Server).runSchedule},
+	{"GET", "/grants", owner, (*Server).listGrants},
+	{"DELETE", "/grants/{id}", owner, (*Server).revokeGrant},
+	{"GET", "/secrets", owner, (*Server).listSecrets},
+	{"PUT", "/secrets/{id}", owner, (*Server).setSecret},
+	{"DELETE", "/secrets/{id}", owner, (*Server).removeSecret},
 
 	{"POST", "/inspect", workers, (*Server).inspect},
 	{"POST", "/extract", workers, (*Server).extract},
@@ -160,7 +200,7 @@ func (s *Server) handler(route route) http.Handler {
 		var body any
 		caller, err := s.admit(route, r)
 		if err == nil {
-			r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+			r.Body = http.MaxBytesReader(w, r.Body, route.maxBody())
 			body, err = route.handle(s, r.Context(), request{r, w, caller})
 		}
 		switch {

@@ -26,6 +26,8 @@ const (
 	requestsPerSecond = 500
 	requestBurst      = 1000
 	maxStreams        = 64
+	// maxRowsBodyBytes has room for the largest rows file, in base64.
+	maxRowsBodyBytes = 8 << 20
 )
 
 type limits struct {
@@ -70,8 +72,8 @@ func (l *limits) stream(name string) (release func(), err error) {
 // decode reads a JSON body. It refuses unknown fields: a misspelt "read_only" must not pass as false.
 func decode[T any](r request) (body T, err error) {
 	data, err := io.ReadAll(r.Body)
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return body, refuse(client.CodeTooLarge, "a request's body may have %d bytes", maxBodyBytes)
+	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return body, refuse(client.CodeTooLarge, "a request's body may have %d bytes", over.Limit)
 	}
 	if err != nil || len(bytes.TrimSpace(data)) == 0 {
 		return body, err

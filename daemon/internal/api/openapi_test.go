@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"flag"
 	"os"
@@ -10,14 +11,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/daemon/internal/schedule"
 )
 
 var update = flag.Bool("update", false, "rewrite openapi.json")
 
 type object = map[string]any
 
-// documented is what the route table does not say of a route. An Event as out means a stream of them.
+// documented is what the route table does not say of a route. An Event as out means a stream of them,
+// and a map the media types of a file.
 type documented struct {
 	id, summary string
 	in, out     any
@@ -50,6 +54,31 @@ var documentation = map[string]documented{
 	"POST /approvals/{id}/decision": {"decide", "Answer a pending approval", client.Decision{}, client.Approval{}, ""},
 	"POST /approvals/{id}/revoke":   {"revokeApproval", "Withdraw an approval that has not been used", nil, client.Approval{}, ""},
 
+	"GET /recipes":              {"listRecipes", "The recipes, by name", nil, []client.RecipeEntry{}, ""},
+	"POST /recipes":             {"putRecipe", "Import a recipe's file of up to 256 KiB, or replace one", client.RecipeFile{}, client.Recipe{}, ""},
+	"GET /recipes/{id}":         {"showRecipe", "The recipe with this name: its file, its steps in words, and a mend that waits", nil, client.Recipe{}, ""},
+	"DELETE /recipes/{id}":      {"deleteRecipe", "Delete a recipe, with its grants", nil, nil, ""},
+	"POST /recipes/{id}/mend":   {"acceptMend", "Keep what a model changed", client.MendChoice{}, client.Recipe{}, ""},
+	"DELETE /recipes/{id}/mend": {"rejectMend", "Discard what a model changed", nil, nil, ""},
+	"POST /recipes/{id}/runs":   {"runRecipe", "Run a recipe, once or for each row of a CSV or xlsx file of up to 5 MiB", client.RecipeRun{}, client.Run{}, ""},
+	"POST /runs/{id}/recipe":    {"saveRecipe", "Save a finished run as a recipe", client.RecipeName{}, client.Recipe{}, ""},
+	"GET /runs/{id}/rows":       {"listRows", "A batch's progress, and a page of its rows by number", nil, client.Batch{}, "after limit"},
+	"GET /runs/{id}/results":    {"results", "A batch's rows and what became of each, as a file", nil, resultTypes, "format"},
+	"GET /runs/{id}/review":     {"showReview", "What each remaining row would send at the write that the batch waits at", nil, client.Review{}, ""},
+	"POST /runs/{id}/review":    {"tickRows", "Approve rows of a review, once each, and skip its others", client.Ticks{}, nil, ""},
+
+	"GET /schedules":              {"listSchedules", "The schedules, with their next and last runs", nil, []client.Schedule{}, ""},
+	"POST /schedules":             {"addSchedule", "Run a recipe at set times", client.ScheduleSpec{}, client.Schedule{}, ""},
+	"DELETE /schedules/{id}":      {"removeSchedule", "Delete a schedule", nil, nil, ""},
+	"POST /schedules/{id}/pause":  {"pauseSchedule", "Keep a schedule from starting runs", nil, nil, ""},
+	"POST /schedules/{id}/resume": {"resumeSchedule", "Go on with a schedule, from now", nil, nil, ""},
+	"POST /schedules/{id}/runs":   {"runSchedule", "Start a schedule's run at once", nil, client.Run{}, ""},
+	"GET /grants":                 {"listGrants", "The standing grants that can still be used. A decision with the choice grant makes one", nil, []client.Grant{}, ""},
+	"DELETE /grants/{id}":         {"revokeGrant", "End a standing grant", nil, nil, ""},
+	"GET /secrets":                {"listSecrets", "The secrets' names and origins. No route returns a value", nil, []client.Secret{}, ""},
+	"PUT /secrets/{id}":           {"setSecret", "Keep a secret in the OS keychain under this name, for one origin", client.SecretValue{}, nil, ""},
+	"DELETE /secrets/{id}":        {"removeSecret", "Delete a secret", nil, nil, ""},
+
 	"POST /inspect":             {"inspect", "Read a page as text", client.InspectRequest{}, client.Outcome{}, "Idempotency-Key"},
 	"POST /extract":             {"extract", "Read a page as data that fits a JSON Schema", client.ExtractRequest{}, client.Outcome{}, "Idempotency-Key"},
 	"POST /act":                 {"act", "Do one approved action. Without approval_id, the answer is APPROVAL_REQUIRED with one", client.ActRequest{}, client.Outcome{}, "Idempotency-Key"},
@@ -78,10 +107,18 @@ var (
 		"before":          {"in": "query", "schema": aString, "description": "The last id of the previous page"},
 		"after":           {"in": "query", "schema": object{"type": "integer", "minimum": 0}, "description": "The last id already seen"},
 		"limit":           {"in": "query", "schema": object{"type": "integer", "minimum": 1, "maximum": maxPage, "default": defaultPage}},
+		"format":          {"in": "query", "schema": object{"type": "string", "enum": []string{"csv", "xlsx"}, "default": "csv"}},
 		"Last-Event-ID":   {"in": "header", "schema": aString},
 		"Idempotency-Key": {"in": "header", "schema": object{"type": "string", "maxLength": maxKeyBytes}, "description": "A repeat gets the first result"},
 	}
 )
+
+// schemaNames are for the types whose own names are clear only beside their package's.
+var schemaNames = map[reflect.Type]string{
+	reflect.TypeFor[client.RecipeEntry](): "RecipeEntry", reflect.TypeFor[client.Recipe](): "Recipe",
+	reflect.TypeFor[client.RecipeRun](): "RecipeRun", reflect.TypeFor[client.ScheduleSpec](): "ScheduleSpec",
+	reflect.TypeFor[schedule.Change](): "WatchedChange", reflect.TypeFor[chores.Change](): "MendedStep",
+}
 
 // schemas holds one for each struct, as encoding/json writes it.
 type schemas object
@@ -100,6 +137,8 @@ func (s schemas) of(t reflect.Type) object {
 		return object{"anyOf": []object{s.of(t.Elem()), {"type": "null"}}}
 	case reflect.Slice:
 		return object{"type": "array", "items": s.of(t.Elem())}
+	case reflect.Map:
+		return object{"type": "object", "additionalProperties": s.of(t.Elem())}
 	case reflect.Struct:
 		return s.ofStruct(t)
 	}
@@ -117,11 +156,23 @@ func (s schemas) ofStruct(t reflect.Type) object {
 			}
 		}
 	}
-	s[t.Name()] = object{"type": "object", "properties": properties, "required": required}
-	return object{"$ref": "#/components/schemas/" + t.Name()}
+	name := cmp.Or(schemaNames[t], t.Name())
+	schema := object{"type": "object", "properties": properties, "required": required}
+	if known, ok := s[name]; ok && !reflect.DeepEqual(known, schema) {
+		panic("two types are named " + name + ": add one to schemaNames")
+	}
+	s[name] = schema
+	return object{"$ref": "#/components/schemas/" + name}
 }
 
 func (s schemas) content(value any) object {
+	if types, ok := value.(map[string]string); ok {
+		files := object{}
+		for _, mediaType := range types {
+			files[mediaType] = object{}
+		}
+		return files
+	}
 	mediaType := "application/json"
 	if _, ok := value.(client.Event); ok {
 		mediaType = "text/event-stream"

@@ -1,5 +1,5 @@
-// Package webhook tells a URL that something waits for a person. A message holds nothing from a page
-// or a task, and nothing with which to approve.
+// Package webhook tells a URL that something waits for a person, or that a watch saw a change. A message
+// holds nothing from a page or a task, and nothing with which to approve.
 package webhook
 
 import (
@@ -35,6 +35,7 @@ type message struct {
 	ApprovalID string `json:"approval_id"`
 	Kind       string `json:"kind"`
 	Class      string `json:"class"`
+	ScheduleID string `json:"schedule_id,omitempty"`
 }
 
 // Watch sends one message for each wait, until ctx ends. A question that expired and is asked
@@ -76,7 +77,19 @@ func (h Hook) tell(ctx context.Context, card store.Approval) {
 	if what == "" {
 		what = "a " + card.Class + " needs your approval"
 	}
-	m := message{fmt.Sprintf("Chaperone: %s (run %s).", what, card.RunID), card.RunID, card.ID, card.Kind, card.Class}
+	h.deliver(ctx, message{
+		Text: fmt.Sprintf("Chaperone: %s (run %s).", what, card.RunID), RunID: card.RunID, ApprovalID: card.ID, Kind: card.Kind, Class: card.Class,
+	})
+}
+
+// Changed tells that a watch saw a change. The values are a page's, so they stay in the run.
+func (h Hook) Changed(ctx context.Context, recipe, scheduleID, runID string) {
+	h.deliver(ctx, message{
+		Text: fmt.Sprintf("Chaperone: the watch %s saw a change (run %s).", recipe, runID), RunID: runID, Kind: "change", ScheduleID: scheduleID,
+	})
+}
+
+func (h Hook) deliver(ctx context.Context, m message) {
 	for attempt := 1; ; attempt++ {
 		err := h.post(ctx, m)
 		if err == nil || ctx.Err() != nil {

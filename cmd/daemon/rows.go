@@ -1,0 +1,226 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chaperone/chaperone/agent/runs/chores"
+	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/store"
+)
+
+// rowsPage is the most rows that the daemon gives at once.
+const rowsPage = 500
+
+func wholeBatch(ctx context.Context, c *client.Client, runID string) (client.Batch, error) {
+	batch, err := c.Batch(ctx, runID, 0, rowsPage)
+	for page := batch; err == nil && len(page.Rows) == rowsPage; batch.Rows = append(batch.Rows, page.Rows...) {
+		page, err = c.Batch(ctx, runID, page.Rows[rowsPage-1].Number, rowsPage)
+	}
+	return batch, err
+}
+
+func rowState(row chores.Row) string { return strings.ReplaceAll(string(row.State), "_", " ") }
+
+// rowResult is why a row is not done, or else what it read.
+func rowResult(row chores.Row) string {
+	var read []string
+	for _, name := range slices.Sorted(maps.Keys(row.Extracted)) {
+		read = append(read, name+": "+clip(row.Extracted[name], 60))
+	}
+	return cmp.Or(row.Note, strings.Join(read, ", "))
+}
+
+func progressLine(p chores.Progress) string {
+	line := fmt.Sprintf("%d of %d rows done", p.Done, p.Total)
+	for _, part := range []struct {
+		n    int
+		what string
+	}{{p.DoneBefore, "done before"}, {p.Failed, "failed"}, {p.Unknown, "unknown"}, {p.Skipped, "skipped"}, {p.Pending, "to go"}} {
+		if part.n > 0 {
+			line += fmt.Sprintf(", %d %s", part.n, part.what)
+		}
+	}
+	return line + "."
+}
+
+// rowsFailure is nil unless a row failed or is unknown.
+func rowsFailure(batch client.Batch) error {
+	switch p := batch.Progress; {
+	case p.Unknown > 0:
+		return &exitError{exitFailure, fmt.Sprintf("%d of the rows may or may not have been sent, and will not be sent again: look at the site, then see `chaperone approvals`", p.Unknown)}
+	case p.Failed > 0:
+		return &exitError{exitFailure, fmt.Sprintf("%d of the rows failed: `chaperone recipe rows %s` says why, and running the file again retries only those", p.Failed, batch.RunID)}
+	}
+	return nil
+}
+
+// batchResult is what --json prints of a batch.
+type batchResult struct {
+	client.Batch
+	// Results is the file that was written.
+	Results string `json:"results,omitempty"`
+}
+
+// fetchBatch also writes the results file, if one is wanted.
+func (a *app) fetchBatch(ctx context.Context, c *client.Client, runID string) (batchResult, error) {
+	batch, err := wholeBatch(ctx, c, runID)
+	if err != nil || a.results == "" {
+		return batchResult{Batch: batch}, err
+	}
+	data, err := c.Results(ctx, runID, resultsFormat(a.results))
+	if err == nil {
+		err = os.WriteFile(a.results, data, 0o600)
+	}
+	if err != nil {
+		return batchResult{}, fmt.Errorf("the results were not written (%w): `chaperone recipe rows %s --results FILE` writes them elsewhere", err, runID)
+	}
+	a.tell("Results: %s", a.results)
+	return batchResult{batch, a.results}, nil
+}
+
+func (a *app) batchVerb(use, short string, do action, more ...string) *cobra.Command {
+	command := a.runVerb(use, short, do)
+	command.Args = takes(append([]string{"RUN"}, more...)...)
+	return command
+}
+
+func (a *app) rowsCommand() *cobra.Command {
+	command := a.batchVerb("rows RUN", "Show what became of each row of a batch", func(ctx context.Context, c *client.Client, args []string) error {
+		batch, err := a.fetchBatch(ctx, c, args[0])
+		if err != nil {
+			return err
+		}
+		rows := [][]string{slices.Concat([]string{"ROW", "STATE"}, batch.Columns, []string{"RESULT"})}
+		for _, row := range batch.Rows {
+			cells := []string{strconv.Itoa(row.Number), rowState(row)}
+			for _, value := range row.Values {
+				cells = append(cells, clip(value, 30))
+			}
+			rows = append(rows, append(cells, rowResult(row)))
+		}
+		return cmp.Or(a.result(batch, table(rows)+progressLine(batch.Progress)), rowsFailure(batch.Batch))
+	})
+	command.Flags().StringVar(&a.results, "results", "", "also write them to this .csv or .xlsx `file`")
+	return command
+}
+
+// exactly shows a value whole, and in quotes if a table's cell would blur it.
+func exactly(value string) string {
+	if quoted := strconv.Quote(value); value == "" || value != oneLine(value) || quoted != `"`+value+`"` {
+		return strings.ReplaceAll(quoted, "  ", ` \x20`)
+	}
+	return value
+}
+
+// describeReview shows all that the ticked rows would send.
+func describeReview(review client.Review) string {
+	alike := review.Card
+	alike.Fields, alike.Requests, alike.Explanation = nil, slices.Clone(alike.Requests), ""
+	for i := range alike.Requests {
+		alike.Requests[i].Fields = nil
+	}
+	text := cardBody(alike)
+	if len(review.Same) > 0 {
+		text += "\n  Every row sends:\n" + cardBody(client.Approval{Fields: review.Same})
+	}
+	rows := [][]string{append([]string{"", "ROW"}, review.Columns...)}
+	for _, row := range review.Rows {
+		cells := []string{"", strconv.Itoa(row.Number)}
+		for _, value := range row.Values {
+			cells = append(cells, exactly(value))
+		}
+		rows = append(rows, cells)
+	}
+	return text + "\n\n" + table(rows)
+}
+
+func reviewTitle(review client.Review) string {
+	return fmt.Sprintf("Review %d rows (%s): %s", len(review.Rows), review.Card.Class, oneLine(review.Card.Summary))
+}
+
+func reviewCommands(review client.Review) string {
+	tick := "chaperone recipe tick " + review.RunID + " all --review " + review.ID
+	rows := [][]string{{"", tick, "# approve every row; or only some, as in 1-3,7"}}
+	if review.Card.State == store.Pending {
+		rows = append(rows,
+			[]string{"", "chaperone approve " + review.Card.ID, "# approve the first row only"},
+			[]string{"", "chaperone deny " + review.Card.ID, "# skip the first row"})
+	}
+	return strings.TrimSuffix(table(rows), "\n")
+}
+
+func (a *app) reviewCommand() *cobra.Command {
+	return a.batchVerb("review RUN", "Show what each remaining row of a batch will send", func(ctx context.Context, c *client.Client, args []string) error {
+		review, err := c.Review(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return a.result(review, reviewTitle(review)+"\n"+describeReview(review)+"\n"+reviewCommands(review))
+	})
+}
+
+// pickRows reads "all", "none", or numbers and ranges such as 1-3,7. A range may span rows that the review lacks.
+func pickRows(review client.Review, text string) ([]int, error) {
+	picked := []int{}
+	if text == "none" {
+		return picked, nil
+	}
+	for part := range strings.SplitSeq(text, ",") {
+		from, to, isRange := strings.Cut(part, "-")
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.Atoi(strings.TrimSpace(from))
+		last, lastErr := strconv.Atoi(strings.TrimSpace(to))
+		if text != "all" && cmp.Or(firstErr, lastErr) != nil {
+			return nil, usage("name the rows as all, none, or numbers such as 1-3,7")
+		}
+		before := len(picked)
+		for _, row := range review.Rows {
+			if text == "all" || (first <= row.Number && row.Number <= last) {
+				picked = append(picked, row.Number)
+			}
+		}
+		if len(picked) == before {
+			return nil, usage("the review has no row %s", strings.TrimSpace(part))
+		}
+	}
+	slices.Sort(picked)
+	return slices.Compact(picked), nil
+}
+
+func tickedLine(review client.Review, rows []int) string {
+	return fmt.Sprintf("Rows approved: %d. Skipped: %d.", len(rows), len(review.Rows)-len(rows))
+}
+
+func (a *app) tickCommand() *cobra.Command {
+	var seen string
+	command := a.batchVerb("tick RUN ROWS", "Approve rows of a batch (all, none, or 1-3,7), and skip the others", func(ctx context.Context, c *client.Client, args []string) error {
+		review, err := c.Review(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		rows, err := pickRows(review, args[1])
+		if err != nil {
+			return err
+		}
+		ticks := client.Ticks{ReviewID: cmp.Or(seen, review.ID), Rows: rows}
+		if err := c.Tick(ctx, args[0], ticks); err != nil {
+			return err
+		}
+		return a.result(ticks, tickedLine(review, rows))
+	}, "ROWS")
+	command.Long = "Approve rows of the table that `chaperone recipe review` shows, and skip its other rows.\n" +
+		"A tick covers exactly the values shown, at that step, once. A row that would send anything else asks again."
+	command.Flags().StringVar(&seen, "review", "", "refuse unless the table is still the one with this `id`")
+	return command
+}

@@ -1,0 +1,115 @@
+package client
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/chaperone/chaperone/agent/runs/chores"
+)
+
+// Recipes and their batches travel as the library gives them.
+type (
+	RecipeEntry = chores.Entry
+	Recipe      = chores.Detail
+	RecipeRun   = chores.Request
+	Batch       = chores.Batch
+	Review      = chores.Review
+)
+
+// RecipeFile imports a recipe, or with Replace edits one.
+type RecipeFile struct {
+	// Name is by default the one in the source.
+	Name   string `json:"name,omitempty"`
+	Source string `json:"source"`
+	// Allow accepts sites of the recipe.
+	Allow   []string `json:"allow,omitempty"`
+	Replace bool     `json:"replace,omitempty"`
+}
+
+// RecipeName saves a run as a recipe.
+type RecipeName struct {
+	Name    string `json:"name"`
+	Replace bool   `json:"replace,omitempty"`
+}
+
+// MendChoice names the mend that was seen, by its run. Empty, it means whichever waits.
+type MendChoice struct {
+	RunID string `json:"run_id,omitempty"`
+}
+
+// Ticks approves the numbered rows of a review, and skips its others.
+type Ticks struct {
+	ReviewID string `json:"review_id"`
+	Rows     []int  `json:"rows"`
+}
+
+// Recipes lists the recipes by name.
+func (c *Client) Recipes(ctx context.Context) ([]RecipeEntry, error) {
+	return call[[]RecipeEntry](ctx, c, http.MethodGet, "/recipes", nil)
+}
+
+// Recipe returns one recipe.
+func (c *Client) Recipe(ctx context.Context, name string) (Recipe, error) {
+	return call[Recipe](ctx, c, http.MethodGet, at("/recipes", name), nil)
+}
+
+// SaveRecipe makes a recipe of a finished run.
+func (c *Client) SaveRecipe(ctx context.Context, runID string, n RecipeName) (Recipe, error) {
+	return call[Recipe](ctx, c, http.MethodPost, at("/runs", runID)+"/recipe", n)
+}
+
+// PutRecipe stores a recipe's file.
+func (c *Client) PutRecipe(ctx context.Context, f RecipeFile) (Recipe, error) {
+	return call[Recipe](ctx, c, http.MethodPost, "/recipes", f)
+}
+
+// DeleteRecipe removes a recipe, with its grants.
+func (c *Client) DeleteRecipe(ctx context.Context, name string) error {
+	return c.send(ctx, http.MethodDelete, at("/recipes", name), nil)
+}
+
+// AcceptMend keeps what a model changed in a recipe.
+func (c *Client) AcceptMend(ctx context.Context, name string, m MendChoice) (Recipe, error) {
+	return call[Recipe](ctx, c, http.MethodPost, at("/recipes", name)+"/mend", m)
+}
+
+// RejectMend discards what a model changed in a recipe.
+func (c *Client) RejectMend(ctx context.Context, name string) error {
+	return c.send(ctx, http.MethodDelete, at("/recipes", name)+"/mend", nil)
+}
+
+// RunRecipe starts a recipe, once or for each row of a file.
+func (c *Client) RunRecipe(ctx context.Context, name string, r RecipeRun) (Run, error) {
+	return call[Run](ctx, c, http.MethodPost, at("/recipes", name)+"/runs", r)
+}
+
+// Batch returns a batch's progress, and up to limit (at most 500) of the rows that follow the one numbered after.
+func (c *Client) Batch(ctx context.Context, runID string, after, limit int) (Batch, error) {
+	return call[Batch](ctx, c, http.MethodGet, at("/runs", runID)+"/rows"+query("after", strconv.Itoa(after), "limit", strconv.Itoa(limit)), nil)
+}
+
+// Results returns a batch's rows and what became of each, as "csv" or "xlsx".
+func (c *Client) Results(ctx context.Context, runID, format string) ([]byte, error) {
+	body, err := c.open(ctx, http.MethodGet, at("/runs", runID)+"/results"+query("format", format), nil)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(body)
+	if err != nil {
+		return nil, lost(ctx)
+	}
+	return data, nil
+}
+
+// Review returns what each remaining row would send at the write that a batch waits at.
+func (c *Client) Review(ctx context.Context, runID string) (Review, error) {
+	return call[Review](ctx, c, http.MethodGet, at("/runs", runID)+"/review", nil)
+}
+
+// Tick answers a review.
+func (c *Client) Tick(ctx context.Context, runID string, t Ticks) error {
+	return c.send(ctx, http.MethodPost, at("/runs", runID)+"/review", t)
+}

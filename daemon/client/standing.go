@@ -1,0 +1,78 @@
+package client
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/chaperone/chaperone/daemon/internal/schedule"
+	"github.com/chaperone/chaperone/store"
+)
+
+// What outlasts a run. A Grant is made by a Decision, and a Secret never holds its value.
+type (
+	Schedule     = schedule.Schedule
+	ScheduleSpec = schedule.Spec
+	Grant        = store.Grant
+	Secret       = store.Secret
+)
+
+// SecretValue is what the daemon may type, and the one origin where it may.
+type SecretValue struct {
+	Origin string `json:"origin"`
+	Value  string `json:"value"`
+}
+
+// Schedules lists the schedules, oldest first.
+func (c *Client) Schedules(ctx context.Context) ([]Schedule, error) {
+	return call[[]Schedule](ctx, c, http.MethodGet, "/schedules", nil)
+}
+
+// AddSchedule has a recipe run at set times.
+func (c *Client) AddSchedule(ctx context.Context, spec ScheduleSpec) (Schedule, error) {
+	return call[Schedule](ctx, c, http.MethodPost, "/schedules", spec)
+}
+
+// RemoveSchedule deletes a schedule. A run under way goes on.
+func (c *Client) RemoveSchedule(ctx context.Context, id string) error {
+	return c.send(ctx, http.MethodDelete, at("/schedules", id), nil)
+}
+
+// PauseSchedule keeps a schedule from starting runs.
+func (c *Client) PauseSchedule(ctx context.Context, id string) error {
+	return c.send(ctx, http.MethodPost, at("/schedules", id)+"/pause", nil)
+}
+
+// ResumeSchedule goes on from now.
+func (c *Client) ResumeSchedule(ctx context.Context, id string) error {
+	return c.send(ctx, http.MethodPost, at("/schedules", id)+"/resume", nil)
+}
+
+// RunSchedule starts a schedule's run at once.
+func (c *Client) RunSchedule(ctx context.Context, id string) (Run, error) {
+	return call[Run](ctx, c, http.MethodPost, at("/schedules", id)+"/runs", nil)
+}
+
+// Grants lists the standing grants that can still be used.
+func (c *Client) Grants(ctx context.Context) ([]Grant, error) {
+	return call[[]Grant](ctx, c, http.MethodGet, "/grants", nil)
+}
+
+// RevokeGrant ends a standing grant.
+func (c *Client) RevokeGrant(ctx context.Context, id string) error {
+	return c.send(ctx, http.MethodDelete, at("/grants", id), nil)
+}
+
+// Secrets lists the stored secrets' names and origins.
+func (c *Client) Secrets(ctx context.Context) ([]Secret, error) {
+	return call[[]Secret](ctx, c, http.MethodGet, "/secrets", nil)
+}
+
+// SetSecret stores a secret in the OS keychain.
+func (c *Client) SetSecret(ctx context.Context, name string, v SecretValue) error {
+	return c.send(ctx, http.MethodPut, at("/secrets", name), v)
+}
+
+// RemoveSecret deletes a secret from the OS keychain.
+func (c *Client) RemoveSecret(ctx context.Context, name string) error {
+	return c.send(ctx, http.MethodDelete, at("/secrets", name), nil)
+}

@@ -28,6 +28,7 @@ func (d *Daemon) dashboard() http.Handler {
 	browsers := &dashboardBrowsers{Daemon: d, changed: make(chan struct{})}
 	pages := dashboard.New(dashboard.Config{
 		Store: d.store, Runs: d.runs, Actor: webguard.Owner, Settings: dashboardSettings{d}, Browsers: browsers,
+		Chores: d.chores, Schedules: dashboardSchedules{d.scheduler}, Secrets: &dashboardSecrets{Vault: d.vault},
 		Dir: d.path(home.Runs), UploadDir: d.path(uploadsFolder), ExtensionDir: d.path(home.Extension),
 		ExtensionOnly: d.config.DecideInExtension, Notice: d.scriptNotice, Logger: d.logger,
 	})

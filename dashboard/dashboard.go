@@ -1,5 +1,5 @@
-// Package dashboard is the owner's web pages: the inbox of approvals, tasks, runs, history and
-// settings. It trusts its caller: serve it only behind a gate that checks Host, Origin and sign-in.
+// Package dashboard is the owner's web pages: the inbox of approvals, tasks, runs, recipes, history
+// and settings. It trusts its caller: serve it only behind a gate that checks Host, Origin and sign-in.
 package dashboard
 
 import (
@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/extension"
 	"github.com/chaperone/chaperone/store"
 )
@@ -22,8 +23,9 @@ var assets embed.FS
 
 // Config is what the dashboard shows and commands.
 type Config struct {
-	Store *store.Store
-	Runs  *runs.Manager
+	Store  *store.Store
+	Runs   *runs.Manager
+	Chores *chores.Library
 	// Actor owns the runs that are started here.
 	Actor string
 	// Dir holds the runs' folders, and UploadDir the files that were attached to tasks.
@@ -36,6 +38,8 @@ type Config struct {
 	ExtensionOnly bool
 	Settings      Settings
 	Browsers      Browsers
+	Schedules     Schedules
+	Secrets       Secrets
 	Logger        *slog.Logger
 }
 
@@ -98,6 +102,16 @@ func New(config Config) *Dashboard {
 		"GET /runs/{id}/live":            d.sendLivePicture,
 		"GET /runs/{id}/pictures/{name}": d.sendPicture,
 		"GET /runs/{id}/files/{name}":    d.sendFile,
+		"GET /runs/{id}/review":          d.showReview,
+		"GET /runs/{id}/results.csv":     d.sendResults,
+		"GET /runs/{id}/results.xlsx":    d.sendResults,
+		"GET /recipes":                   d.showRecipes,
+		"GET /recipes/{name}":            d.showRecipe,
+		"GET /recipes/{name}/file":       d.sendRecipe,
+		"GET /schedules":                 d.showSchedules,
+		"GET /grants":                    d.showGrants,
+		"GET /approvals/{id}/grant":      d.showNewGrant,
+		"GET /secrets":                   d.showSecrets,
 		"GET /audit":                     d.showAudit,
 		"GET /settings":                  d.showSettings,
 		"GET /events":                    d.streamEvents,
@@ -106,12 +120,18 @@ func New(config Config) *Dashboard {
 		d.mux.Handle(pattern, d.page(handle))
 	}
 	for pattern, handle := range map[string]func(*http.Request) (reply, error){
-		"POST /approvals/{id}":      d.answerCard,
-		"POST /new":                 d.startTask,
-		"POST /new/sites":           d.proposeSites,
-		"POST /runs/{id}/{command}": d.commandRun,
-		"POST /stop-all":            d.stopAll,
-		"POST /settings/{change}":   d.changeSettings,
+		"POST /approvals/{id}":           d.answerCard,
+		"POST /new":                      d.startTask,
+		"POST /new/sites":                d.proposeSites,
+		"POST /runs/{id}/{command}":      d.commandRun,
+		"POST /recipes":                  d.importRecipe,
+		"POST /recipes/{name}/{command}": d.commandRecipe,
+		"POST /schedules/{id}/{command}": d.commandSchedule,
+		"POST /approvals/{id}/grant":     d.makeGrant,
+		"POST /grants/{id}/revoke":       d.revokeGrant,
+		"POST /secrets/{change}":         d.changeSecrets,
+		"POST /stop-all":                 d.stopAll,
+		"POST /settings/{change}":        d.changeSettings,
 	} {
 		d.mux.Handle(pattern, d.command(handle))
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/dashboard/card"
 	"github.com/chaperone/chaperone/store"
 )
@@ -15,11 +16,15 @@ type inboxView struct {
 	Active []store.Run
 	Ended  []store.Run
 	Recent []store.Approval
-	Setup  setup
+	// Watches have lately seen a change.
+	Watches []Schedule
+	Setup   setup
 }
 
 type deckView struct {
-	Cards         []card.Card
+	Cards []card.Card
+	// RowsToReview counts, by a card's id, the rows that its batch could settle in one table.
+	RowsToReview  map[string]int
 	ExtensionOnly bool
 }
 
@@ -33,7 +38,17 @@ func (s setup) done() bool { return s.Browser && s.Model && s.Task }
 
 func (d *Dashboard) deck(ctx context.Context, runID string) (deckView, error) {
 	cards, err := card.Waiting(ctx, d.config.Store, runID, d.config.Dir)
-	return deckView{Cards: cards, ExtensionOnly: d.config.ExtensionOnly}, err
+	v := deckView{Cards: cards, RowsToReview: map[string]int{}, ExtensionOnly: d.config.ExtensionOnly}
+	for _, c := range cards {
+		if !c.Grantable {
+			continue
+		}
+		// Most runs have no rows.
+		if batch, err := d.config.Chores.Batch(ctx, c.RunID, chores.Page{Limit: -1}); err == nil && batch.Reviewable {
+			v.RowsToReview[c.ID] = batch.Progress.Pending
+		}
+	}
+	return v, err
 }
 
 func (d *Dashboard) connectedBrowsers(ctx context.Context) ([]Browser, error) {
@@ -45,12 +60,13 @@ func (d *Dashboard) showInbox(w http.ResponseWriter, r *http.Request) error {
 	ctx, db := r.Context(), d.config.Store
 	var v inboxView
 	var browsers []Browser
-	var errs [5]error
+	var errs [6]error
 	v.Deck, errs[0] = d.deck(ctx, "")
 	v.Active, errs[1] = db.Runs(ctx, store.RunFilter{States: card.Unfinished, Limit: 50})
 	v.Ended, errs[2] = db.Runs(ctx, store.RunFilter{States: []store.RunState{store.RunSucceeded, store.RunFailed, store.RunStopped}, Limit: 5})
 	v.Recent, errs[3] = db.Approvals(ctx, store.ApprovalFilter{States: card.Settled, Limit: 8})
 	browsers, errs[4] = d.connectedBrowsers(ctx)
+	v.Watches, errs[5] = d.changedWatches(ctx)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}

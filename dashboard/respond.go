@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"strings"
 
 	"github.com/a-h/templ"
 
@@ -48,7 +49,7 @@ func (d *Dashboard) explain(r *http.Request, err error) (int, reply) {
 	_, fromEngine := errors.AsType[*engine.Error](err)
 	switch {
 	case errors.Is(err, store.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		return http.StatusNotFound, reply{Error: "There is nothing at this address. A run may have been deleted."}
+		return http.StatusNotFound, reply{Error: "There is nothing at this address. It may have been deleted."}
 	case refused && refusal.Code == runs.CodeInvalid:
 		status, field = http.StatusBadRequest, refusal.Field
 	case errors.Is(err, store.ErrInvalid):
@@ -60,7 +61,7 @@ func (d *Dashboard) explain(r *http.Request, err error) (int, reply) {
 		}
 		return http.StatusInternalServerError, reply{Error: "Something went wrong. The daemon's log has the cause."}
 	}
-	return status, reply{Error: card.Sentence(card.Line(err.Error())), Field: field}
+	return status, reply{Error: card.Sentence(card.Visible(strings.TrimSpace(err.Error()))), Field: field}
 }
 
 func (d *Dashboard) page(handle func(http.ResponseWriter, *http.Request) error) http.Handler {
@@ -77,7 +78,7 @@ func (d *Dashboard) page(handle func(http.ResponseWriter, *http.Request) error) 
 func (d *Dashboard) command(handle func(*http.Request) (reply, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		limit := int64(maxFormBytes)
-		if r.URL.Path == "/new" {
+		if r.URL.Path == "/new" || r.URL.Path == recipePath(r.PathValue("name"), "run") {
 			limit += maxUploadBytes
 		}
 		r.Body = http.MaxBytesReader(w, r.Body, limit)

@@ -31,6 +31,10 @@ type runView struct {
 	Decisions []store.Approval
 	Blocked   []blockedHost
 	Files     []download
+	// Batch is nil for a run without rows.
+	Batch *batchView
+	// StepsLeftOut is true for a batch until its steps are asked for: it has thousands.
+	StepsLeftOut bool
 }
 
 type blockedHost struct {
@@ -53,10 +57,13 @@ func (d *Dashboard) showRun(w http.ResponseWriter, r *http.Request) error {
 	v := runView{Run: run, Answer: answer.Blocks(run.Answer, run.Data), Files: d.downloads(run.ID)}
 	var blocked []store.BlockedHost
 	var rules []store.SiteRule
-	var errs [6]error
+	var errs [7]error
 	v.Spec, errs[0] = runs.SpecOf(run)
 	v.Deck, errs[1] = d.deck(ctx, run.ID)
-	v.Steps, errs[2] = db.Steps(ctx, run.ID, 0, 0)
+	v.Batch, errs[6] = d.batchOf(r, run)
+	if v.StepsLeftOut = v.Batch != nil && !r.URL.Query().Has("all"); !v.StepsLeftOut {
+		v.Steps, errs[2] = db.Steps(ctx, run.ID, 0, 0)
+	}
 	v.Decisions, errs[3] = db.Approvals(ctx, store.ApprovalFilter{RunID: run.ID, States: card.Settled, Limit: 10})
 	blocked, errs[4] = db.BlockedHosts(ctx, run.ID)
 	rules, errs[5] = db.SiteRules(ctx)
@@ -122,6 +129,11 @@ func (d *Dashboard) commandRun(r *http.Request) (reply, error) {
 	case "again":
 		run, err := manager.RunAgain(ctx, id)
 		return reply{Go: runPath(run.ID)}, err
+	case "recipe":
+		recipe, err := d.config.Chores.SaveRun(ctx, id, trimmed(r, "name"), trimmed(r, "replace") != "")
+		return reply{Go: recipePath(recipe.Name)}, err
+	case "tick", "skip":
+		return d.tick(r, command == "skip")
 	case "delete":
 		if err := manager.Delete(ctx, id); err != nil {
 			return reply{}, err

@@ -41,7 +41,7 @@ func (d *Dashboard) startTask(r *http.Request) (reply, error) {
 	}
 	d.uploading.RLock()
 	defer d.uploading.RUnlock()
-	folder, files, err := d.saveUploads(r)
+	folder, files, err := d.saveUploads(r, "files")
 	spec.Files = files
 	if err == nil {
 		// The page's key makes a double click one run.

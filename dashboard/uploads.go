@@ -18,19 +18,19 @@ import (
 const maxUploadBytes = 50 << 20
 
 // saveUploads keeps a task's files in a folder of their own, since a page cannot tell where they came from.
-func (d *Dashboard) saveUploads(r *http.Request) (folder string, paths []string, err error) {
-	if r.MultipartForm == nil || len(r.MultipartForm.File["files"]) == 0 {
+func (d *Dashboard) saveUploads(r *http.Request, input string) (folder string, paths []string, err error) {
+	if r.MultipartForm == nil || len(r.MultipartForm.File[input]) == 0 {
 		return "", nil, nil
 	}
 	folder = filepath.Join(d.config.UploadDir, rand.Text())
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return "", nil, err
 	}
-	for _, upload := range r.MultipartForm.File["files"] {
+	for _, upload := range r.MultipartForm.File[input] {
 		name := filepath.Base(upload.Filename)
 		path := filepath.Join(folder, name)
 		if !filepath.IsLocal(name) || saveUpload(upload, path) != nil {
-			return folder, nil, invalid("files", "the file %q cannot be kept; give each file a plain name of its own", upload.Filename)
+			return folder, nil, invalid(input, "the file %q cannot be kept; give each file a plain name of its own", upload.Filename)
 		}
 		paths = append(paths, path)
 	}

@@ -6,6 +6,7 @@ import { morph } from "./morph.js";
 import { showLivePicture } from "./picture.js";
 import { proposeSites } from "./sites.js";
 import { listen } from "./stream.js";
+import { countTicks } from "./ticks.js";
 
 const list = document.getElementById("deck");
 const deck =
@@ -66,4 +67,5 @@ addEventListener("focus", refresh);
 
 handleForms(refresh);
 proposeSites();
+countTicks();
 showLivePicture();

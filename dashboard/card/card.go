@@ -37,6 +37,8 @@ type Card struct {
 	ExpiresAt   time.Time `json:"expires_at,omitzero"`
 	Choices     []Choice  `json:"choices"`
 	NoteLabel   string    `json:"note_label"`
+	// Grantable is true if a grant could cover it.
+	Grantable bool `json:"-"`
 }
 
 // Part is one request, or the values of an action that has none.
@@ -72,7 +74,7 @@ func Of(a store.Approval, task, dir string) Card {
 		ID: a.ID, RunID: a.RunID, Kind: a.Kind, Class: a.Class, Label: labelOf(a), Summary: Line(a.Summary),
 		Host: Host(a.URL), URL: Line(a.URL), Task: Clip(Line(task), 160), Reason: Sentence(Line(a.Reason)),
 		Explanation: Visible(a.Explanation), Duplicate: a.Duplicate, Parts: partsOf(a), Picture: pictureOf(a, dir),
-		ExpiresAt: a.ExpiresAt, Choices: choicesOf(a), NoteLabel: "If you deny: a note for the agent",
+		ExpiresAt: a.ExpiresAt, Choices: choicesOf(a), NoteLabel: "If you deny: a note for the agent", Grantable: a.Subject.Site != "",
 	}
 	switch a.Kind {
 	case store.KindHandover:

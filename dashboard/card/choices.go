@@ -130,6 +130,7 @@ type Outcome struct {
 var choiceOutcomes = map[store.Choice]Outcome{
 	store.ChoiceOnlyReads:   {"Approved, and marked as a request that only reads.", "good"},
 	store.ChoicePermit:      {"Permitted for this run. Each such step asks first.", "good"},
+	store.ChoiceGrant:       {"Approved, with a standing grant for the next times.", "good"},
 	store.ChoiceHappened:    {"You said that it happened.", "good"},
 	store.ChoiceNotHappened: {"You said that it did not happen.", "neutral"},
 	store.ChoiceStop:        {"You stopped the run.", "neutral"},
@@ -160,6 +161,8 @@ func OutcomeOf(a store.Approval) Outcome {
 		return Outcome{"Answered.", "good"}
 	case a.Kind == store.KindHandover:
 		return Outcome{"You did it yourself.", "good"}
+	case strings.HasPrefix(a.Decision.By, "grant "):
+		return Outcome{"Approved by your " + Line(a.Decision.By) + ".", "good"}
 	case a.State == store.Consumed:
 		return Outcome{"Approved, and used once.", "good"}
 	}

@@ -1,0 +1,138 @@
+package dashboard
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/agent/runs/chores"
+	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/store"
+)
+
+type batchView struct {
+	chores.Batch
+	// After counts the rows on the pages before this one.
+	After int
+}
+
+// batchOf returns nil for a run that has no rows.
+func (d *Dashboard) batchOf(r *http.Request, run store.Run) (*batchView, error) {
+	if run.Kind != runs.KindRecipe {
+		return nil, nil
+	}
+	after, _ := strconv.Atoi(r.URL.Query().Get("after")) // Anything else is the first page.
+	after = max(0, after)
+	batch, err := d.config.Chores.Batch(r.Context(), run.ID, chores.Page{After: after, Limit: shownRows})
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	return &batchView{batch, after}, err
+}
+
+func progressText(p chores.Progress) string {
+	text := fmt.Sprintf("%s of %s done", grouped(p.Done), count(p.Total, "row"))
+	for _, part := range []struct {
+		n    int
+		what string
+	}{{p.DoneBefore, "done before"}, {p.Failed, "failed"}, {p.Unknown, "unknown"}, {p.Skipped, "skipped"}, {p.Pending, "to go"}} {
+		if part.n > 0 {
+			text += " · " + grouped(part.n) + " " + part.what
+		}
+	}
+	return text
+}
+
+var rowStandings = map[chores.RowState]card.Outcome{
+	chores.RowPending:    {Text: "To do", Tone: "neutral"},
+	chores.RowRunning:    {Text: "Running", Tone: "busy"},
+	chores.RowDone:       {Text: "Done", Tone: "good"},
+	chores.RowDoneBefore: {Text: "Done before", Tone: "neutral"},
+	chores.RowFailed:     {Text: "Failed", Tone: "bad"},
+	chores.RowUnknown:    {Text: "Unknown", Tone: "warn"},
+	chores.RowSkipped:    {Text: "Skipped", Tone: "neutral"},
+}
+
+// rowResult is why a row is not done, or else what it read.
+func rowResult(row chores.Row) string {
+	if row.Note != "" {
+		return card.Sentence(card.Line(row.Note))
+	}
+	var read []string
+	for _, name := range slices.Sorted(maps.Keys(row.Extracted)) {
+		read = append(read, card.Clip(card.Line(name+": "+row.Extracted[name]), 200))
+	}
+	return strings.Join(read, ", ")
+}
+
+func (d *Dashboard) sendResults(w http.ResponseWriter, r *http.Request) error {
+	format := strings.TrimPrefix(path.Ext(r.URL.Path), ".")
+	var file bytes.Buffer
+	if err := d.config.Chores.Results(r.Context(), r.PathValue("id"), format, &file); err != nil {
+		return err
+	}
+	attach(w, "results-"+r.PathValue("id")+"."+format, "application/octet-stream")
+	_, _ = file.WriteTo(w)
+	return nil
+}
+
+type reviewView struct {
+	chores.Review
+	// Shown is the real card, with only the values that every row sends alike.
+	Shown         card.Card
+	ExtensionOnly bool
+}
+
+func (d *Dashboard) showReview(w http.ResponseWriter, r *http.Request) error {
+	run, err := d.config.Store.Run(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	review, err := d.config.Chores.Review(r.Context(), run.ID)
+	if refusal, ok := errors.AsType[*runs.Error](err); ok && refusal.Code == runs.CodeConflict {
+		review, err = chores.Review{RunID: run.ID}, nil
+	}
+	if err != nil {
+		return err
+	}
+	alike := review.Card
+	alike.Fields, alike.Requests = review.Same, slices.Clone(alike.Requests)
+	for i := range alike.Requests {
+		alike.Requests[i].Fields = nil
+	}
+	v := reviewView{review, card.Of(alike, run.Task, d.config.Dir), d.config.ExtensionOnly}
+	return d.render(w, r, frame{Title: "Review the rows", Section: "/runs"}, reviewPage(v))
+}
+
+func errOnlyExtension() error {
+	return &runs.Error{Code: runs.CodeConflict, Message: "only the extension may approve; open its popup in the browser's toolbar"}
+}
+
+// tick approves the ticked rows, or with skipAll none.
+func (d *Dashboard) tick(r *http.Request, skipAll bool) (reply, error) {
+	var rows []int
+	for _, text := range strings.Fields(r.PostFormValue("rows")) {
+		number, err := strconv.Atoi(text)
+		if err != nil {
+			return reply{}, invalid("", "%.20q is not a row's number", text)
+		}
+		rows = append(rows, number)
+	}
+	switch {
+	case skipAll:
+		rows = nil
+	case d.config.ExtensionOnly:
+		return reply{}, errOnlyExtension()
+	case len(rows) == 0:
+		return reply{}, invalid("", "tick the rows to send first")
+	}
+	id := r.PathValue("id")
+	return reply{Go: runPath(id)}, d.config.Chores.Tick(r.Context(), id, r.PostFormValue("review"), rows, "dashboard")
+}

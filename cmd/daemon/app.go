@@ -32,13 +32,17 @@ type app struct {
 	results string
 	// lines are typed at the terminal. They are read only once a question has been shown.
 	lines chan string
+	// stopsUnanswered stops a run that asks once the input has ended, instead of leaving it to another terminal.
+	stopsUnanswered bool
 }
+
+func stdinIsTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
 
 func newApp() *app {
 	watched := term.IsTerminal(int(os.Stderr.Fd()))
 	return &app{
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, home: os.Getenv("CHAPERONE_HOME"),
-		interactive: watched && term.IsTerminal(int(os.Stdin.Fd())),
+		interactive: watched && stdinIsTerminal(),
 		colour:      watched && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
 	}
 }

@@ -106,11 +106,15 @@ func cardCommands(card client.Approval) string {
 	return strings.TrimSuffix(table(rows), "\n")
 }
 
+func byGrant(card client.Approval) bool {
+	return strings.HasPrefix(card.Decision.By, "grant ") && (card.State == store.Approved || card.State == store.Consumed)
+}
+
 // outcomeOf says in one line what became of a card.
 func outcomeOf(card client.Approval) string {
 	state := string(card.State)
 	switch {
-	case strings.HasPrefix(card.Decision.By, "grant ") && (card.State == store.Approved || card.State == store.Consumed):
+	case byGrant(card):
 		state = "approved by " + card.Decision.By
 	case card.Decision.Choice != "":
 		state = "answered: " + strings.ReplaceAll(string(card.Decision.Choice), "_", " ")

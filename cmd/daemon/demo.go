@@ -22,7 +22,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch a chore on a sample site, and approve it",
 		Long: "File an expense on a bundled sample site, in a browser and a home of the demo's own.\n" +
-			"It uses your model if one is set, and otherwise plays a scripted plan.",
+			"It uses your model if one is set, and otherwise plays a scripted plan. It then offers to save\n" +
+			"the run as a recipe, and to replay that without a model for the rows of a CSV file.",
 		Args: takes(),
 	}
 	addDaemonFlags(command.Flags())
@@ -110,14 +111,22 @@ func (a *app) demo(ctx context.Context, config daemon.Config) error {
 	if err != nil {
 		return err
 	}
-	if config.Headless {
-		a.tellIn(faint, "There is no window, so the question comes here. The dashboard: %s", d.SignInURL("/"))
-	} else {
-		go a.openAtApproval(ctx, d, run.ID)
+	started := func(runID string) {
+		if config.Headless {
+			a.tellIn(faint, "There is no window, so the question comes here. The dashboard: %s", d.SignInURL("/"))
+		} else {
+			go a.openAtApproval(ctx, d, runID)
+		}
 	}
+	started(run.ID)
 	err = a.follow(ctx, d.Client(), run.ID, stopOnInterrupt)
 	a.tell("Writes that the sample site received: %d.", site.Writes()-before)
-	if !config.Headless && ctx.Err() == nil {
+	if err == nil && a.wantsRows(ctx) {
+		before = site.Writes()
+		err = a.demoRows(ctx, d.Client(), run.ID, started)
+		a.tell("Writes that the sample site received for the rows: %d.", site.Writes()-before)
+	}
+	if !config.Headless && stdinIsTerminal() && ctx.Err() == nil {
 		a.tell("The dashboard stays up for a look around. Ctrl-C ends the demo.")
 		<-ctx.Done()
 	}

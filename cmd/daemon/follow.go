@@ -6,12 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/daemon/client"
@@ -39,7 +36,10 @@ type follower struct {
 	after, lastStep int64
 	// cards are the pending approvals. The first one is on screen.
 	cards []client.Approval
-	state string
+	// asking is true from a prompt to its answer. In between, a pipe's lines wait for the next one.
+	asking bool
+	// granted is the last card that was shown as approved by a grant.
+	state, granted string
 	// batch is true for a run over rows, which shows those in place of its steps. lastRow is the newest that was shown.
 	batch   bool
 	lastRow int
@@ -136,6 +136,10 @@ func (f *follower) watch(ctx context.Context) error {
 		}
 	}()
 	for {
+		var lines <-chan string
+		if f.asking && len(f.cards) > 0 {
+			lines = f.lines
+		}
 		select {
 		case event := <-events:
 			f.after = event.ID
@@ -156,14 +160,18 @@ func (f *follower) watch(ctx context.Context) error {
 				f.showRows(ctx)
 				f.showState(*event.Run)
 			}
-		case line, open := <-f.lines:
-			if !open {
-				f.lines, f.interactive = nil, false
-				if len(f.cards) > 0 {
-					f.tell("\nThere is no more input here. In another terminal%s:\n%s", f.homeHint(), f.commands(f.cards[0]))
-				}
-			} else if len(f.cards) > 0 {
+		case line, open := <-lines:
+			switch f.asking = false; {
+			case open:
 				f.answer(ctx, f.cards[0], line)
+			case f.stopsUnanswered:
+				f.tell("\nThere is no more input here, so the run is stopped.")
+				if _, err := f.daemon.Stop(ctx, f.runID); err != nil {
+					return err
+				}
+			default:
+				f.lines, f.interactive = nil, false
+				f.tell("\nThere is no more input here. In another terminal%s:\n%s", f.homeHint(), f.commands(f.cards[0]))
 			}
 		case err := <-failed:
 			return err
@@ -231,6 +239,9 @@ func (f *follower) track(ctx context.Context, card client.Approval) {
 		if f.cards = append(f.cards, card); len(f.cards) == 1 {
 			f.ask(ctx, card)
 		}
+	case i < 0 && byGrant(card) && !f.batch && card.ID != f.granted:
+		f.granted = card.ID
+		f.tellIn(faint, "Approved by %s: %s", card.Decision.By, oneLine(card.Summary))
 	case !pending && i >= 0:
 		f.tellIn(faint, "%s", outcomeOf(card))
 		if f.cards = slices.Delete(f.cards, i, i+1); i == 0 && len(f.cards) > 0 {
@@ -272,7 +283,7 @@ func (a *app) listen() {
 			}
 		}(a.lines)
 	}
-	for open := term.IsTerminal(int(os.Stdin.Fd())); open; {
+	for open := stdinIsTerminal(); open; {
 		select {
 		case _, open = <-a.lines:
 		case <-time.After(typeAheadWait):
@@ -282,6 +293,7 @@ func (a *app) listen() {
 }
 
 func (f *follower) prompt(card client.Approval) {
+	f.asking = true
 	if card.Kind == store.KindQuestion {
 		fmt.Fprint(f.stderr, "Your answer: ")
 		return

@@ -151,6 +151,7 @@ const (
 	CodeInvalid      = "invalid"
 	CodeNoModel      = "no_model"
 	CodeNoBrowser    = "no_browser"
+	CodeNoKeychain   = "no_keychain"
 	CodeConflict     = "conflict"
 	CodeBusy         = "busy"
 	CodeUnauthorized = "unauthorized"

@@ -1,6 +1,7 @@
 package samplesite
 
 import (
+	_ "embed"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,11 @@ import (
 
 // Taxi is the expense of the demo's chore.
 var Taxi = Expense{Date: "2026-03-12", Merchant: "City Cabs", Category: "Travel", Amount: "23.50", Note: "Taxi to the station"}
+
+// Rows are five more expenses, as a CSV file.
+//
+//go:embed expenses.csv
+var Rows string
 
 // Task words the filing of an expense as a person would.
 func (e Expense) Task() string {

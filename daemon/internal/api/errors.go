@@ -11,6 +11,7 @@ import (
 	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/cdpbridge"
 	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/daemon/internal/secrets"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -25,6 +26,7 @@ var statuses = map[string]int{
 	client.CodeInternal:     http.StatusInternalServerError,
 	client.CodeNoModel:      http.StatusServiceUnavailable,
 	client.CodeNoBrowser:    http.StatusServiceUnavailable,
+	client.CodeNoKeychain:   http.StatusServiceUnavailable,
 	client.CodeBusy:         http.StatusServiceUnavailable,
 
 	string(engine.CodeInvalidInput):     http.StatusBadRequest,
@@ -45,6 +47,7 @@ var sentinels = []struct {
 	{store.ErrNotFound, client.CodeNotFound},
 	{store.ErrInvalid, client.CodeInvalid},
 	{store.ErrConflict, client.CodeConflict},
+	{secrets.ErrNoKeychain, client.CodeNoKeychain},
 	{cdpbridge.ErrNoBrowser, client.CodeNoBrowser},
 	{cdpbridge.ErrDisconnected, client.CodeNoBrowser},
 	{cdpbridge.ErrUnsupported, string(engine.CodeUnsupported)},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -132,8 +133,10 @@ func (d *Dashboard) requestOf(r *http.Request, name string) (chores.Detail, chor
 		}
 	}
 	for _, p := range recipe.Parameters {
-		if value := r.PostFormValue(valuePrefix + p.Name); value != "" {
-			request.Values[p.Name] = strings.ReplaceAll(value, "\r\n", "\n")
+		// A default that was left alone is not the owner's word, and must not stand in for a missing column.
+		value := strings.ReplaceAll(r.PostFormValue(valuePrefix+p.Name), "\r\n", "\n")
+		if r.PostForm.Has(valuePrefix+p.Name) && value != p.Default && (value != "" || p.Kind != "file") {
+			request.Values[p.Name] = value
 		}
 	}
 	return recipe, request, nil
@@ -146,6 +149,9 @@ func (d *Dashboard) runRecipe(r *http.Request, name string) (_ reply, err error)
 	}
 	if request.RowsName, request.Rows, err = readUpload(r, "rows", chores.MaxRowsBytes); err != nil {
 		return reply{}, err
+	}
+	if request.Rows != nil {
+		maps.DeleteFunc(request.Values, func(_, value string) bool { return value == "" })
 	}
 	request.Sheet, request.Dates, request.Decimal = trimmed(r, "sheet"), trimmed(r, "dates"), trimmed(r, "decimal")
 	request.Again, request.Strict, request.ReadOnly = trimmed(r, "again") != "", trimmed(r, "strict") != "", trimmed(r, "read_only") != ""

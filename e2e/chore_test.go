@@ -93,11 +93,11 @@ func TestAHostOffTheListSeesNothing(t *testing.T) {
 }
 
 func TestTheDemoAsksInTheTerminal(t *testing.T) {
-	for answer, want := range map[string]string{"y": "received: 1.", "n": "received: 0."} {
+	for answer, want := range map[string]string{"y\ny\n1-2,5": "with 0 model calls.\nWrites that the sample site received for the rows: 3.", "y": "received: 1.", "n": "received: 0."} {
 		demo := daemontest.New(t, daemontest.Options{}).Command("demo")
 		demo.Stdin = strings.NewReader(answer + "\n")
 		output, err := demo.CombinedOutput()
-		if (err == nil) != (answer == "y") {
+		if (err == nil) != (answer != "n") {
 			t.Errorf("after %q the demo ended with %v", answer, err)
 		}
 		enginetest.Has(t, string(output), "scripted plan", "City Cabs", want)

@@ -162,6 +162,17 @@ func (p *page) fill(selector, text string) {
 	p.call("Input.insertText", object{"text": text}, nil)
 }
 
+// choose gives a file input its file.
+func (p *page) choose(selector, path string) {
+	p.t.Helper()
+	await(p, true, "ready")
+	var document struct{ Root struct{ NodeID int } }
+	var input struct{ NodeID int }
+	p.call("DOM.getDocument", nil, &document)
+	p.call("DOM.querySelector", object{"nodeId": document.Root.NodeID, "selector": selector}, &input)
+	p.call("DOM.setFileInputFiles", object{"nodeId": input.NodeID, "files": []string{path}}, nil)
+}
+
 // key types a letter, or Enter.
 func (p *page) key(key string) {
 	p.t.Helper()

@@ -84,11 +84,7 @@ func TestAnAttachedFileIsUploadedAndGoesWithItsRun(t *testing.T) {
 	p := w.dashboard("/new")
 	p.fill("[name=task]", addReceipt)
 	p.fill("[name=allow]", "com")
-	var document struct{ Root struct{ NodeID int } }
-	var input struct{ NodeID int }
-	p.call("DOM.getDocument", nil, &document)
-	p.call("DOM.querySelector", object{"nodeId": document.Root.NodeID, "selector": "[name=files]"}, &input)
-	p.call("DOM.setFileInputFiles", object{"nodeId": input.NodeID, "files": []string{file}}, nil)
+	p.choose("[name=files]", file)
 	p.press("Limits and more")
 	p.fill("[name=max_turns]", "7")
 	p.press("Start")

@@ -15,7 +15,10 @@ const notesPage = `<!doctype html><title>Notes</title><h1>Notes</h1><p>Kept by A
 <form method=post action=/pay><button id=pay>Pay now</button></form>
 <table><tr><th>Item<th>Count<tr><td>Tea<td>2<tr><td>Rice<td>5</table>`
 
-// Notes is a site of one page, with a form that saves, a form that pays, and a table.
+// Refused is a note that the site receives, and answers with an error.
+const Refused = "refused"
+
+// Notes is a site whose first page has a form that saves, a form that pays, and a table.
 type Notes struct {
 	URL, Host string
 
@@ -33,9 +36,15 @@ func StartNotes(t testing.TB) *Notes {
 		w.Header().Set("Content-Type", "text/html")
 		if r.Method == http.MethodPost {
 			n.posts = append(n.posts, r.URL.Path+" "+r.PostFormValue("note"))
+			if r.PostFormValue("note") == Refused {
+				http.Error(w, "That note is not wanted.", http.StatusUnprocessableEntity)
+				return
+			}
 			fmt.Fprint(w, "<title>Done</title><h1>Note saved</h1>")
 		} else if n.gets++; r.URL.Path == "/" {
 			fmt.Fprint(w, notesPage)
+		} else if r.URL.Path == "/count" {
+			fmt.Fprintf(w, "<title>Count</title><dl><dt>Saves<dd>%d</dl>", len(n.posts))
 		} else {
 			http.NotFound(w, r)
 		}
@@ -64,3 +73,30 @@ func (n *Notes) WantPosts(t testing.TB, want ...string) {
 
 // Task is the arguments of `chaperone run` for a task that starts on the site.
 func (n *Notes) Task(text string) []string { return []string{text, "--allow", n.Host, "--url", n.URL} }
+
+// Recipe is the file of a recipe, named note, that saves its parameter as the note.
+func (n *Notes) Recipe() string {
+	return fmt.Sprintf(`version: 1
+name: note
+description: Save a <b id=planted>note
+sites: [%q]
+parameters:
+  - {name: note}
+steps:
+  - {do: open, url: %q}
+  - {do: type, target: {role: textbox, name: Note}, text: "{{note}}"}
+  - {do: click, target: {role: button, name: Save note}, sends: true}
+  - {do: check, text: Note saved}
+`, n.Host, n.URL)
+}
+
+// Watch is the file of a recipe, named saves, that reads how many posts the site has had.
+func (n *Notes) Watch() string {
+	return fmt.Sprintf(`version: 1
+name: saves
+sites: [%q]
+steps:
+  - {do: open, url: %q}
+  - {do: read, label: Saves, as: saves}
+`, n.Host, n.URL+"count")
+}

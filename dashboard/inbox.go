@@ -60,13 +60,13 @@ func (d *Dashboard) showInbox(w http.ResponseWriter, r *http.Request) error {
 	ctx, db := r.Context(), d.config.Store
 	var v inboxView
 	var browsers []Browser
-	var errs [6]error
+	var errs [5]error
 	v.Deck, errs[0] = d.deck(ctx, "")
 	v.Active, errs[1] = db.Runs(ctx, store.RunFilter{States: card.Unfinished, Limit: 50})
 	v.Ended, errs[2] = db.Runs(ctx, store.RunFilter{States: []store.RunState{store.RunSucceeded, store.RunFailed, store.RunStopped}, Limit: 5})
 	v.Recent, errs[3] = db.Approvals(ctx, store.ApprovalFilter{States: card.Settled, Limit: 8})
 	browsers, errs[4] = d.connectedBrowsers(ctx)
-	v.Watches, errs[5] = d.changedWatches(ctx)
+	v.Watches = d.changedWatches(ctx)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}

@@ -50,9 +50,13 @@ type Secrets interface {
 // changeNews is how long the inbox shows a watch's change.
 const changeNews = 7 * 24 * time.Hour
 
-func (d *Dashboard) changedWatches(ctx context.Context) ([]Schedule, error) {
+// changedWatches only logs a failure: the cards beside them must still be shown.
+func (d *Dashboard) changedWatches(ctx context.Context) []Schedule {
 	all, err := d.config.Schedules.List(ctx)
-	return slices.DeleteFunc(all, func(s Schedule) bool { return time.Since(s.ChangedAt) > changeNews }), err
+	if err != nil && ctx.Err() == nil {
+		d.config.Logger.Error("cannot read the schedules", "cause", err)
+	}
+	return slices.DeleteFunc(all, func(s Schedule) bool { return time.Since(s.ChangedAt) > changeNews })
 }
 
 func schedulePath(id, command string) string {

@@ -73,6 +73,7 @@
     acceptConfirmations() {
       globalThis.confirm = () => true;
     },
+    unfold: () => all("details").forEach((details) => details.setAttribute("open", "")),
     addUnlabelledInput: () => void document.querySelector("main").append(document.createElement("input")),
     async axe() {
       const { violations } = await axe.run();

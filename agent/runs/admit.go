@@ -73,7 +73,7 @@ func (l *leg) obstacle(ctx context.Context) (*obstacle, error) {
 		return nil, err
 	}
 	if _, ok := l.m.browsers.connected(row.BrowserID); !ok {
-		return &obstacle{"waiting for its browser to connect", func(ctx context.Context) error { return l.m.browsers.await(ctx, row.BrowserID) }}, nil
+		return &obstacle{awaitingBrowser, func(ctx context.Context) error { return l.m.browsers.await(ctx, row.BrowserID) }}, nil
 	}
 	return nil, nil
 }

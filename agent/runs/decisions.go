@@ -15,7 +15,11 @@ func (m *Manager) Decide(ctx context.Context, approvalID string, d store.Decisio
 	}
 	d.Note = m.redact(d.Note)
 	card, err := m.store.Decide(ctx, approvalID, d)
-	if err == nil && card.Kind == store.KindUnknownOutcome && !isKnown(card) {
+	switch {
+	case err != nil || card.Kind != store.KindUnknownOutcome:
+	case isKnown(card):
+		err = m.store.SettleRows(context.WithoutCancel(ctx))
+	default:
 		// A paused or queued run is not watching the card.
 		err = m.Stop(ctx, card.RunID)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/chaperone/chaperone/agent"
 	"github.com/chaperone/chaperone/agent/engine"
@@ -19,12 +20,20 @@ type External struct {
 	actor   string
 	calls   sync.WaitGroup
 	opening sync.Mutex
+	gone    chan struct{}
 
 	// These are under the run's lock.
 	ctx             context.Context
 	cancel          context.CancelCauseFunc
 	paused, waiting bool
 	halted          bool
+	setAside        bool
+	pauses          int
+	// resumed is closed, and replaced, when a pause ends.
+	resumed chan struct{}
+	// active is the time at work up to since, which is zero while the run waits for a person.
+	active time.Duration
+	since  time.Time
 }
 
 // Open starts a run of the given kind, with the spec's Task as its title. It opens no tab until the first call.
@@ -32,7 +41,7 @@ func (m *Manager) Open(ctx context.Context, actor, kind string, s Spec) (*Extern
 	if kind != KindMCP && kind != KindOperation && kind != KindRecipe {
 		return nil, invalid("kind", "a run that is driven from outside is of kind mcp, operation or recipe, not %q", kind)
 	}
-	s, err := m.prepare(s)
+	s, err := m.prepare(s, kind)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +51,7 @@ func (m *Manager) Open(ctx context.Context, actor, kind string, s Spec) (*Extern
 			return nil, err
 		}
 	}
-	x := &External{actor: actor}
+	var x *External
 	id := store.NewRunID()
 	err = m.using(id, func(r *run) error {
 		r.commanding.Lock()
@@ -50,16 +59,22 @@ func (m *Manager) Open(ctx context.Context, actor, kind string, s Spec) (*Extern
 		if _, err := m.create(ctx, store.Run{ID: id, Actor: actor, Kind: kind, State: store.RunRunning}, s); err != nil {
 			return err
 		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		x.run, r.external = r, x
-		x.ctx, x.cancel = context.WithCancelCause(m.ctx)
+		x = r.drive(actor)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	return x, nil
+}
+
+func (r *run) drive(actor string) *External {
+	x := &External{run: r, actor: actor, gone: make(chan struct{}), resumed: make(chan struct{}), since: time.Now()}
+	x.ctx, x.cancel = context.WithCancelCause(r.m.ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.external = x
+	return x
 }
 
 // External returns a run that Open started and that has not ended.
@@ -191,6 +206,9 @@ func (x *External) Finish(ctx context.Context, answer string, data json.RawMessa
 
 // halt ends the calls in flight and refuses further ones. The caller holds the run's lock.
 func (x *External) halt(cause error) {
+	if !x.halted {
+		close(x.gone)
+	}
 	x.halted = true
 	x.cancel(cause)
 }
@@ -201,13 +219,19 @@ func (x *External) setWaiting(waiting bool) {
 		x.cancel(agent.ErrPaused)
 		x.ctx, x.cancel = context.WithCancelCause(x.run.m.ctx)
 	}
+	x.tick()
 }
 
 func (r *run) setExternalPaused(paused bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if x := r.external; x != nil {
-		x.paused = paused
+		if x.paused = paused; paused {
+			x.pauses++
+		} else {
+			close(x.resumed)
+			x.resumed = make(chan struct{})
+		}
 		x.setWaiting(x.waiting)
 	}
 }

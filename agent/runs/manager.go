@@ -165,6 +165,7 @@ func (m *Manager) recover(ctx context.Context) error {
 				return err
 			}
 			switch {
+			case row.Kind == KindRecipe && r.readopt(ctx, row):
 			case row.Kind != KindTask:
 				r.end(store.RunStopped, "Chaperone restarted", nil)
 			case row.State != store.RunPaused:
@@ -234,7 +235,7 @@ func (m *Manager) redact(text string) string { return m.config.Redactor.String(t
 // Start checks the spec, stores the run and queues it. If the actor has used
 // the idempotency key before, it returns that run instead.
 func (m *Manager) Start(ctx context.Context, actor, idempotencyKey string, s Spec) (store.Run, error) {
-	s, err := m.prepare(s)
+	s, err := m.prepare(s, KindTask)
 	if err != nil {
 		return store.Run{}, err
 	}

@@ -160,6 +160,9 @@ func (r *run) onWait(waiting bool) {
 func (r *run) scope(row store.Run, s Spec) engine.Scope {
 	scope := s.scope(r.id, row.Actor)
 	scope.OnWait = r.onWait
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	scope.SetAsideUnknown = r.external != nil && r.external.setAside
 	return scope
 }
 

@@ -18,6 +18,8 @@ const (
 	maxTextBytes   = 16 << 10
 	maxSchemaBytes = 16 << 10
 	maxListItems   = 100
+	// maxBatchFiles is higher, since each row may bring a file.
+	maxBatchFiles = 1000
 )
 
 // Spec is all that a run is started with.
@@ -58,13 +60,13 @@ func SpecOf(run store.Run) (Spec, error) {
 }
 
 // prepare checks a spec, and returns it as it is stored: with the defaults, and masked.
-func (m *Manager) prepare(s Spec) (Spec, error) {
+func (m *Manager) prepare(s Spec, kind string) (Spec, error) {
 	s.Task, s.Goal, s.URL = strings.TrimSpace(s.Task), strings.TrimSpace(s.Goal), strings.TrimSpace(s.URL)
 	if string(s.Schema) == "null" {
 		s.Schema = nil
 	}
 	s.Options = s.over(m.config.Defaults)
-	if err := cmp.Or(s.checkSizes(), s.Validate()); err != nil {
+	if err := cmp.Or(s.checkSizes(kind), s.Validate()); err != nil {
 		return s, err
 	}
 	if err := cmp.Or(s.checkSites(), s.checkFiles()); err != nil {
@@ -82,7 +84,11 @@ func (m *Manager) prepare(s Spec) (Spec, error) {
 	return s, nil
 }
 
-func (s Spec) checkSizes() error {
+func (s Spec) checkSizes(kind string) error {
+	maxFiles := maxListItems
+	if kind == KindRecipe {
+		maxFiles = maxBatchFiles
+	}
 	if s.Task == "" {
 		return invalid("task", "the task is empty; say what to do")
 	}
@@ -96,7 +102,7 @@ func (s Spec) checkSizes() error {
 		{"task", "bytes", len(s.Task), maxTextBytes}, {"goal", "bytes", len(s.Goal), maxTextBytes},
 		{"url", "bytes", len(s.URL), maxTextBytes}, {"schema", "bytes", len(s.Schema), maxSchemaBytes},
 		{"allow", "entries", len(s.Allow), maxListItems}, {"allow_assets", "entries", len(s.AllowAssets), maxListItems},
-		{"files", "entries", len(s.Files), maxListItems},
+		{"files", "entries", len(s.Files), maxFiles},
 	} {
 		if f.size > f.limit {
 			return invalid(f.name, "%s has %d %s, and may have %d", f.name, f.size, f.unit, f.limit)

@@ -4,12 +4,21 @@
 package chores
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"log/slog"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
+	"github.com/chaperone/chaperone/agent/recipe"
 	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -23,65 +32,248 @@ type Config struct {
 }
 
 // Library is the owner's recipes and their runs. It is safe for concurrent use.
-type Library struct{}
+type Library struct {
+	store  *store.Store
+	runs   *runs.Manager
+	dir    folder
+	logger *slog.Logger
+
+	// life ends at Close. Records are written without it, so that a last one is never lost.
+	life    context.Context
+	end     context.CancelFunc
+	workers sync.WaitGroup
+	// editing lets one change at a time look at a recipe and its state.
+	editing sync.Mutex
+	// starting and ticking do the same for a new batch, and for a review.
+	starting, ticking sync.Mutex
+
+	mu      sync.Mutex
+	players map[string]*player
+}
 
 // New goes on with the batches that the last process left unfinished.
-func New(context.Context, Config) (*Library, error) { return &Library{}, nil }
+func New(ctx context.Context, config Config) (*Library, error) {
+	l := &Library{
+		store: config.Store, runs: config.Runs, dir: folder(config.Dir), players: map[string]*player{},
+		logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+	}
+	l.life, l.end = context.WithCancel(context.WithoutCancel(ctx))
+	err := os.MkdirAll(config.Dir, 0o700)
+	if err == nil {
+		err = l.recover(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("the recipes could not be opened: %w", err), l.Close())
+	}
+	return l, nil
+}
 
 // Close interrupts the runs. Call it before the manager's Close.
-func (l *Library) Close() error { return nil }
+func (l *Library) Close() error {
+	l.mu.Lock()
+	l.end()
+	l.mu.Unlock()
+	l.workers.Wait()
+	return nil
+}
+
+func invalid(field, format string, args ...any) error {
+	return &runs.Error{Code: runs.CodeInvalid, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+func conflict(format string, args ...any) error {
+	return &runs.Error{Code: runs.CodeConflict, Message: fmt.Sprintf(format, args...)}
+}
 
 // List returns every recipe, by name.
-func (l *Library) List(ctx context.Context) ([]Entry, error) { return nil, errors.ErrUnsupported }
+func (l *Library) List(ctx context.Context) ([]Entry, error) {
+	names, err := l.dir.files()
+	if err != nil {
+		return nil, err
+	}
+	entries := []Entry{}
+	for _, name := range names {
+		detail, err := l.describe(ctx, l.dir.load(name))
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, detail.Entry)
+	}
+	return entries, nil
+}
 
 // Get returns one recipe.
 func (l *Library) Get(ctx context.Context, name string) (Detail, error) {
-	return Detail{}, errors.ErrUnsupported
+	f, err := l.dir.find(name)
+	if err != nil {
+		return Detail{}, err
+	}
+	return l.describe(ctx, f)
+}
+
+func (l *Library) describe(ctx context.Context, f file) (Detail, error) {
+	d := Detail{Entry: Entry{Name: f.name, Sites: []string{}, Parameters: []Parameter{}, UpdatedAt: f.modified}, Source: string(f.source), Steps: []string{}}
+	if f.problem != "" {
+		d.Error = f.problem
+		return d, nil
+	}
+	state, err := l.store.RecipeState(ctx, f.name)
+	d.Description, d.Sites, d.Steps = f.recipe.Description, canonical(f.recipe.Sites), outline(f.recipe.Steps, "")
+	d.Unaccepted = without(d.Sites, state.Sites)
+	for _, p := range f.recipe.Parameters {
+		d.Parameters = append(d.Parameters, Parameter{Name: p.Name, Kind: cmp.Or(p.Kind, recipe.KindText), Default: p.Default, Required: required(p)})
+	}
+	d.Mend = pendingMend(state, f)
+	d.Mended = d.Mend != nil
+	return d, err
+}
+
+// required counts a file with a default: a recipe must not pick by itself what leaves the disk.
+func required(p recipe.Parameter) bool {
+	return p.Default == "" && !p.Optional || p.Default != "" && p.Kind == recipe.KindFile
+}
+
+func outline(steps []recipe.Step, indent string) (lines []string) {
+	for _, step := range steps {
+		lines = append(append(lines, indent+step.String()), outline(step.Steps, indent+"  ")...)
+	}
+	return lines
+}
+
+// canonical spells sites in one way, and leaves out what is no site.
+func canonical(entries []string) []string {
+	sites := []string{}
+	for _, entry := range entries {
+		if site, err := policy.ParseSite(entry); err == nil && !slices.Contains(sites, site.String()) {
+			sites = append(sites, site.String())
+		}
+	}
+	return sites
+}
+
+func without(all, some []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(one string) bool { return slices.Contains(some, one) })
+}
+
+// accepted returns those of the recipe's sites that the owner has named, now or before.
+func accepted(r *recipe.Recipe, before, allow []string) []string {
+	sites := canonical(r.Sites)
+	return without(sites, without(sites, slices.Concat(before, canonical(allow))))
 }
 
 // SaveRun makes a recipe of a finished run, and accepts its sites. An existing name is a conflict, unless replace is set.
 func (l *Library) SaveRun(ctx context.Context, runID, name string, replace bool) (Detail, error) {
-	return Detail{}, errors.ErrUnsupported
+	if err := checkName(name); err != nil {
+		return Detail{}, invalid("name", "%v", err)
+	}
+	run, err := l.store.Run(ctx, runID)
+	if err != nil {
+		return Detail{}, err
+	}
+	if !run.State.Ended() {
+		return Detail{}, conflict("run %s is %s; save it once it has ended", runID, run.State)
+	}
+	spec, err := runs.SpecOf(run)
+	if err != nil {
+		return Detail{}, err
+	}
+	r, err := recipe.FromRun(ctx, l.store, runID, name, canonical(spec.Allow))
+	if err != nil {
+		return Detail{}, conflict("run %s cannot be saved as a recipe: %v", runID, err)
+	}
+	source, err := r.Marshal()
+	if err != nil {
+		return Detail{}, err
+	}
+	return l.Put(ctx, name, source, r.Sites, replace)
 }
+
+var nameLine = regexp.MustCompile(`(?m)^name:[^\r\n]*`)
 
 // Put stores an edited, imported or recorded recipe, and accepts those of its sites that allow names.
 // An empty name means the one in the source. An existing name is a conflict, unless replace is set.
 func (l *Library) Put(ctx context.Context, name string, source []byte, allow []string, replace bool) (Detail, error) {
-	return Detail{}, errors.ErrUnsupported
+	if len(source) > MaxRecipeBytes {
+		return Detail{}, invalid("source", "%v", errTooLarge)
+	}
+	r, err := recipe.Parse(source)
+	if err != nil {
+		return Detail{}, invalid("source", "%v", err)
+	}
+	name = cmp.Or(name, r.Name)
+	if err := checkName(name); err != nil {
+		return Detail{}, invalid("name", "%v", err)
+	}
+	if _, err := policy.ParseSites(allow); err != nil {
+		return Detail{}, invalid("allow", "%v", err)
+	}
+	if name != r.Name {
+		renamed := nameLine.ReplaceAllLiteral(source, []byte("name: "+strconv.Quote(name)))
+		if _, err := recipe.Parse(renamed); err == nil {
+			source = renamed
+		}
+	}
+
+	l.editing.Lock()
+	defer l.editing.Unlock()
+	files, err := l.dir.files()
+	if err != nil {
+		return Detail{}, err
+	}
+	var before store.RecipeState
+	// On most disks, names that differ in case alone are one file.
+	if i := slices.IndexFunc(files, func(f string) bool { return strings.EqualFold(f, name+extension) }); i >= 0 {
+		if !replace || files[i] != name+extension {
+			return Detail{}, conflict("there is a recipe named %s already; choose another name, or replace it", strings.TrimSuffix(files[i], extension))
+		}
+		if before, err = l.store.RecipeState(ctx, name); err != nil {
+			return Detail{}, err
+		}
+	}
+	return l.replace(ctx, name, source, accepted(r, before.Sites, allow))
 }
 
-// Delete removes a recipe with its grants and accepted sites.
-func (l *Library) Delete(ctx context.Context, name string) error { return errors.ErrUnsupported }
-
-// AcceptMend makes the pending mend the recipe. runID, if set, must be that of the mend that was shown.
-func (l *Library) AcceptMend(ctx context.Context, name, runID string) (Detail, error) {
-	return Detail{}, errors.ErrUnsupported
+// replace takes the old file's permissions away before the new one is there.
+func (l *Library) replace(ctx context.Context, name string, source []byte, sites []string) (Detail, error) {
+	ctx = context.WithoutCancel(ctx)
+	if err := cmp.Or(l.store.RevokeRecipeGrants(ctx, name), l.store.SetRecipeState(ctx, name, store.RecipeState{})); err != nil {
+		return Detail{}, err
+	}
+	if err := l.dir.write(name, source); err != nil {
+		return Detail{}, err
+	}
+	if err := l.store.SetRecipeState(ctx, name, store.RecipeState{Sites: sites}); err != nil {
+		return Detail{}, err
+	}
+	return l.Get(ctx, name)
 }
 
-// RejectMend forgets the pending mend.
-func (l *Library) RejectMend(ctx context.Context, name string) error { return errors.ErrUnsupported }
-
-// Start checks the request, with every row of it, and starts the run.
-func (l *Library) Start(ctx context.Context, actor, name string, r Request) (store.Run, error) {
-	return store.Run{}, errors.ErrUnsupported
+// Delete removes a recipe with its grants and accepted sites. The memory of the rows that it has sent stays.
+func (l *Library) Delete(ctx context.Context, name string) error {
+	l.editing.Lock()
+	defer l.editing.Unlock()
+	f, err := l.dir.find(name)
+	if err != nil {
+		return err
+	}
+	if err := l.store.RevokeRecipeGrants(ctx, name); err != nil {
+		return err
+	}
+	if err := os.Remove(f.path); err != nil {
+		return err
+	}
+	return l.store.SetRecipeState(context.WithoutCancel(ctx), name, store.RecipeState{})
 }
 
-// Batch returns a batch's progress and a page of its rows. A run without rows is store.ErrNotFound.
-func (l *Library) Batch(ctx context.Context, runID string, page Page) (Batch, error) {
-	return Batch{}, errors.ErrUnsupported
-}
-
-// Results writes a batch's rows and what became of each, as "csv" or "xlsx".
-func (l *Library) Results(ctx context.Context, runID, format string, w io.Writer) error {
-	return errors.ErrUnsupported
-}
-
-// Review returns the table for the write that the batch waits at. If it waits at none, that is a conflict.
-func (l *Library) Review(ctx context.Context, runID string) (Review, error) {
-	return Review{}, errors.ErrUnsupported
-}
-
-// Tick approves the numbered rows of the review with that id, and skips its other rows.
-func (l *Library) Tick(ctx context.Context, runID, reviewID string, rows []int, by string) error {
-	return errors.ErrUnsupported
+// accept adds the sites of the recipe that allow names.
+func (l *Library) accept(ctx context.Context, r *recipe.Recipe, allow []string) error {
+	l.editing.Lock()
+	defer l.editing.Unlock()
+	state, err := l.store.RecipeState(ctx, r.Name)
+	sites := accepted(r, state.Sites, allow)
+	if err != nil || slices.Equal(sites, state.Sites) {
+		return err
+	}
+	state.Sites = sites
+	return l.store.SetRecipeState(ctx, r.Name, state)
 }

@@ -1,6 +1,7 @@
 package chores
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/chaperone/chaperone/policy"
@@ -73,7 +74,7 @@ type Request struct {
 	// Rows is a CSV or xlsx file, and RowsName its name, for messages.
 	Rows     []byte `json:"rows,omitempty"`
 	RowsName string `json:"rows_name,omitempty"`
-	// Sheet picks a sheet of an xlsx file by name. Default: the first that has the recipe's columns.
+	// Sheet picks a sheet of an xlsx file by name. Default: the one that has the recipe's columns.
 	Sheet string `json:"sheet,omitempty"`
 	// Dates is "dmy" or "mdy", and Decimal is "." or ",", for a file that is ambiguous without them.
 	Dates   string `json:"dates,omitempty"`
@@ -87,6 +88,8 @@ type Request struct {
 	ReadOnly     bool           `json:"read_only,omitempty"`
 	Permit       []policy.Class `json:"permit,omitempty"`
 	Browser      string         `json:"browser,omitempty"`
+	// Baseline is the data of an earlier run. With it, the answer begins with what has changed.
+	Baseline json.RawMessage `json:"-"`
 }
 
 // RowState is where a row is in its life.
@@ -94,17 +97,17 @@ type RowState string
 
 // The states of a row.
 const (
-	RowPending RowState = "pending"
-	RowRunning RowState = "running"
-	RowDone    RowState = "done"
+	RowPending RowState = store.RowPending
+	RowRunning RowState = store.RowRunning
+	RowDone    RowState = store.RowDone
 	// RowFailed sent nothing, or was refused by the site. It runs again with the file.
-	RowFailed RowState = "failed"
+	RowFailed RowState = store.RowFailed
 	// RowUnknown may have been sent, and is not sent again until a person says that it was not.
-	RowUnknown RowState = "unknown"
+	RowUnknown RowState = store.RowUnknown
 	// RowSkipped was left unticked or denied, or its run ended first.
-	RowSkipped RowState = "skipped"
+	RowSkipped RowState = store.RowSkipped
 	// RowDoneBefore was finished by an earlier run.
-	RowDoneBefore RowState = "done_before"
+	RowDoneBefore RowState = store.RowDoneBefore
 )
 
 // Row is one row of a batch.
@@ -161,7 +164,9 @@ type Review struct {
 	Columns []string `json:"columns"`
 	// Same are the values that every row sends alike.
 	Same []store.Field `json:"same"`
-	Rows []ReviewRow   `json:"rows"`
+	// Unseen are the parameters that differ between rows and are not on the card. A row whose request they change asks again.
+	Unseen []string    `json:"unseen,omitempty"`
+	Rows   []ReviewRow `json:"rows"`
 }
 
 // ReviewRow is one line of a Review.

@@ -2,9 +2,14 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/chaperone/chaperone/agent/runs"
@@ -62,38 +67,190 @@ type Change struct {
 	ScheduleID string `json:"schedule_id"`
 	Recipe     string `json:"recipe"`
 	RunID      string `json:"run_id"`
-	// Summary is one line, such as: price: "12.00" is now "9.50".
+	// Summary is one line, such as: price was "12.00" and is now "9.50".
 	Summary string    `json:"summary"`
 	At      time.Time `json:"at"`
 }
 
+// record is a schedule as it is stored.
+type record struct {
+	Schedule
+	// Seen is the data of a watch's last run that succeeded.
+	Seen json.RawMessage `json:"seen,omitempty"`
+}
+
+// active reports whether the last run had not ended when it was last looked at.
+func (r *record) active() bool { return r.LastRunID != "" && !r.LastState.Ended() }
+
+func (r *record) request() chores.Request {
+	return chores.Request{Values: r.Values, Allow: r.Allow, AllowPrivate: r.AllowPrivate, Permit: r.Permit, Browser: r.Browser, Baseline: r.Seen}
+}
+
+// recipes and browsers are what the scheduler needs of the library and the manager.
+type recipes interface {
+	Check(ctx context.Context, name string, r chores.Request) error
+	Start(ctx context.Context, actor, name string, r chores.Request) (store.Run, error)
+}
+
+type browsers interface {
+	Connected(browser string) bool
+	AwaitBrowser(ctx context.Context, browser string) error
+}
+
+const maxSchedules = 200
+
 // Scheduler keeps the schedules. It is safe for concurrent use.
-type Scheduler struct{}
+type Scheduler struct {
+	config   Config
+	store    *store.Store
+	recipes  recipes
+	browsers browsers
+	// now is the wall clock. It has no monotonic reading, which would stand still while the computer sleeps.
+	now  func() time.Time
+	wake chan struct{}
+
+	// mu lets one caller at a time read the records and change them.
+	mu sync.Mutex
+	// changes have been seen, and wait for Run to report them.
+	changes []Change
+}
 
 // New returns a scheduler, which starts nothing until Run.
-func New(Config) *Scheduler { return &Scheduler{} }
+func New(config Config) *Scheduler {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	return &Scheduler{
+		config: config, store: config.Store, recipes: config.Chores, browsers: config.Runs,
+		now: func() time.Time { return time.Now().UTC().Round(0) }, wake: make(chan struct{}, 1),
+	}
+}
 
-// Run starts what is due until ctx ends.
-func (s *Scheduler) Run(ctx context.Context) { <-ctx.Done() }
+func (s *Scheduler) poke() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func refusal(code runs.Code, field, format string, args ...any) error {
+	return &runs.Error{Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// load returns the records, with what has become of their last runs.
+func (s *Scheduler) load(ctx context.Context) ([]*record, error) {
+	stored, err := s.store.Schedules(ctx)
+	records := make([]*record, len(stored))
+	for i := 0; err == nil && i < len(stored); i++ {
+		if err = json.Unmarshal(stored[i], &records[i]); err == nil && records[i].active() {
+			err = s.follow(ctx, records[i])
+		}
+	}
+	return records, err
+}
+
+func (s *Scheduler) save(ctx context.Context, r *record) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return s.store.SaveSchedule(context.WithoutCancel(ctx), r.ID, data)
+}
 
 // Add checks a spec and stores it.
 func (s *Scheduler) Add(ctx context.Context, spec Spec) (Schedule, error) {
-	return Schedule{}, errors.ErrUnsupported
+	w, err := parseWhen(spec.When, spec.Zone)
+	if _, wrongZone := errors.AsType[*zoneError](err); wrongZone {
+		return Schedule{}, refusal(runs.CodeInvalid, "zone", "%v", err)
+	} else if err != nil {
+		return Schedule{}, refusal(runs.CodeInvalid, "when", "%.80q cannot be read as a schedule: %v", spec.When, err)
+	}
+	now := s.now()
+	r := &record{Schedule: Schedule{ID: store.NewScheduleID(), Spec: spec, Next: w.next(now, now)}}
+	if r.Next.IsZero() {
+		return Schedule{}, refusal(runs.CodeInvalid, "when", "%q never comes", spec.When)
+	}
+	request := r.request()
+	if spec.Watch {
+		request.Baseline = json.RawMessage("{}")
+	}
+	if err := s.recipes.Check(ctx, spec.Recipe, request); err != nil {
+		return Schedule{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.poke()
+	if all, err := s.store.Schedules(ctx); err != nil {
+		return Schedule{}, err
+	} else if len(all) >= maxSchedules {
+		return Schedule{}, refusal(runs.CodeBusy, "", "there are %d schedules; remove some first", maxSchedules)
+	}
+	return r.Schedule, s.save(ctx, r)
 }
 
 // List returns every schedule, oldest first.
-func (s *Scheduler) List(ctx context.Context) ([]Schedule, error) { return nil, errors.ErrUnsupported }
+func (s *Scheduler) List(ctx context.Context) ([]Schedule, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	records, err := s.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	schedules := make([]Schedule, len(records))
+	for i, r := range records {
+		schedules[i] = r.Schedule
+	}
+	return schedules, nil
+}
 
 // Remove deletes a schedule. A run under way goes on.
-func (s *Scheduler) Remove(ctx context.Context, id string) error { return errors.ErrUnsupported }
+func (s *Scheduler) Remove(ctx context.Context, id string) error {
+	return s.with(ctx, id, func(*record, []*record) error { return s.store.DeleteSchedule(ctx, id) })
+}
+
+// with runs f on one record among all.
+func (s *Scheduler) with(ctx context.Context, id string, f func(r *record, all []*record) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.poke()
+	all, err := s.load(ctx)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(all, func(r *record) bool { return r.ID == id })
+	if i < 0 {
+		return fmt.Errorf("schedule %.80q: %w", id, store.ErrNotFound)
+	}
+	return f(all[i], all)
+}
 
 // Pause keeps a schedule from starting runs.
-func (s *Scheduler) Pause(ctx context.Context, id string) error { return errors.ErrUnsupported }
+func (s *Scheduler) Pause(ctx context.Context, id string) error {
+	return s.with(ctx, id, func(r *record, _ []*record) error {
+		r.Paused, r.Next, r.Waiting = true, time.Time{}, ""
+		return s.save(ctx, r)
+	})
+}
 
 // Resume goes on from now: times missed during the pause are not made up.
-func (s *Scheduler) Resume(ctx context.Context, id string) error { return errors.ErrUnsupported }
+func (s *Scheduler) Resume(ctx context.Context, id string) error {
+	return s.with(ctx, id, func(r *record, _ []*record) error {
+		w, err := parseWhen(r.When, r.Zone)
+		if err != nil || !r.Paused {
+			return err
+		}
+		now := s.now()
+		r.Paused, r.Next = false, w.next(now, now)
+		return s.save(ctx, r)
+	})
+}
 
 // RunNow starts a run at once, unless the last one has not ended.
-func (s *Scheduler) RunNow(ctx context.Context, id string) (store.Run, error) {
-	return store.Run{}, errors.ErrUnsupported
+func (s *Scheduler) RunNow(ctx context.Context, id string) (run store.Run, err error) {
+	err = s.with(ctx, id, func(r *record, all []*record) error {
+		if other := atWork(all, r.Recipe); other != nil {
+			return refusal(runs.CodeConflict, "", "run %s of %s has not ended; wait for it, or stop it", other.LastRunID, r.Recipe)
+		}
+		run, err = s.start(ctx, r)
+		return err
+	})
+	return run, err
 }

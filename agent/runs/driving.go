@@ -1,0 +1,140 @@
+package runs
+
+import (
+	"context"
+	"time"
+
+	"github.com/chaperone/chaperone/agent"
+	"github.com/chaperone/chaperone/agent/model"
+	"github.com/chaperone/chaperone/store"
+)
+
+// This file has what a driver inside the daemon needs: a client is refused while its run is paused, and a recipe waits.
+
+const awaitingBrowser = "waiting for its browser to connect"
+
+// Model returns the agent's model, or nil.
+func (m *Manager) Model() model.Model {
+	current, _, _ := m.models()
+	return current
+}
+
+// Redact masks card numbers, and the secrets that are known.
+func (m *Manager) Redact(text string) string { return m.redact(text) }
+
+// Check says what Open would have against a recipe's spec, a missing browser aside.
+func (m *Manager) Check(s Spec) error {
+	_, err := m.prepare(s, KindRecipe)
+	return err
+}
+
+// Connected reports whether the browser with that id is there, or with "" any.
+func (m *Manager) Connected(browser string) bool {
+	_, ok := m.browsers.connected(browser)
+	return ok
+}
+
+// AwaitBrowser returns once that browser is connected.
+func (m *Manager) AwaitBrowser(ctx context.Context, browser string) error {
+	return m.browsers.await(ctx, browser)
+}
+
+// SetAsideUnknown keeps a lost outcome from holding up later calls. Call it before the first.
+func (x *External) SetAsideUnknown() {
+	x.run.mu.Lock()
+	defer x.run.mu.Unlock()
+	x.setAside = true
+}
+
+// Halted is closed when the run is stopped or finished.
+func (x *External) Halted() <-chan struct{} { return x.gone }
+
+// Pauses counts the times that the run was paused, which tells an interrupted call from a failed one.
+func (x *External) Pauses() int {
+	x.run.mu.Lock()
+	defer x.run.mu.Unlock()
+	return x.pauses
+}
+
+// Active is how long the run has been at work in this process, without its waits for a person.
+func (x *External) Active() time.Duration {
+	x.run.mu.Lock()
+	defer x.run.mu.Unlock()
+	x.tick()
+	return x.active
+}
+
+// tick brings the time at work up to date. The caller holds the run's lock.
+func (x *External) tick() {
+	now := time.Now()
+	if !x.since.IsZero() {
+		x.active += now.Sub(x.since)
+	}
+	if x.since = now; x.waiting || x.paused {
+		x.since = time.Time{}
+	}
+}
+
+// Park pauses the run for that reason, and returns once its owner has resumed it.
+func (x *External) Park(ctx context.Context, reason string) error {
+	err := x.run.m.command(ctx, x.ID(), func(r *run, row store.Run) error {
+		if row.State.Ended() {
+			return agent.ErrStopped
+		}
+		r.setExternalPaused(true)
+		return r.setState(store.RunPaused, r.m.redact(reason))
+	})
+	if err != nil {
+		return err
+	}
+	return x.Ready(ctx)
+}
+
+// Ready returns once the run is not paused and its browser is connected. For a stopped run it returns agent.ErrStopped.
+func (x *External) Ready(ctx context.Context) error {
+	m := x.run.m
+	for {
+		var wait func() error
+		err := m.command(ctx, x.ID(), func(r *run, row store.Run) error {
+			r.mu.Lock()
+			halted, paused, resumed := x.halted, x.paused, x.resumed
+			r.mu.Unlock()
+			switch {
+			case halted || row.State.Ended():
+				return agent.ErrStopped
+			case paused:
+				wait = func() error {
+					select {
+					case <-resumed:
+					case <-x.gone:
+					case <-ctx.Done():
+					}
+					return ctx.Err()
+				}
+			// A session finds out for itself that its browser has left.
+			case r.currentSession() == nil && !m.Connected(row.BrowserID):
+				wait = func() error { return m.AwaitBrowser(ctx, row.BrowserID) }
+				return r.setState(store.RunWaiting, awaitingBrowser)
+			case row.State != store.RunRunning:
+				return r.setState(store.RunRunning, "")
+			}
+			return nil
+		})
+		if err != nil || wait == nil {
+			return err
+		}
+		if err := wait(); err != nil {
+			return err
+		}
+	}
+}
+
+// readopt gives a batch that the last process left open an External again, for its driver to find.
+func (r *run) readopt(ctx context.Context, row store.Run) bool {
+	if batch, err := r.m.store.Batch(ctx, row.ID); err != nil || !batch.Open {
+		return false
+	}
+	r.drive(row.Actor)
+	r.setExternalPaused(row.State == store.RunPaused)
+	return true
+}

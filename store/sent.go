@@ -1,0 +1,199 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Mark is a place in a run's record.
+type Mark struct {
+	Operation int64 `json:"operation"`
+	Approval  int64 `json:"approval"`
+	Request   int64 `json:"request"`
+}
+
+// Mark returns the end of a run's record as it is now.
+func (s *Store) Mark(ctx context.Context, runID string) (Mark, error) {
+	return readMark(ctx, s.readers, runID)
+}
+
+// readMark looks at the run's own records only: another run's may be deleted, and their numbers used again.
+func readMark(ctx context.Context, q querier, runID string) (Mark, error) {
+	return queryOne(ctx, q, func(m *Mark) []any { return []any{&m.Operation, &m.Approval, &m.Request} }, `SELECT
+		coalesce((SELECT max(seq) FROM operations WHERE run_id = ?1), 0),
+		coalesce((SELECT max(seq) FROM approvals WHERE run_id = ?1), 0),
+		coalesce((SELECT max(id) FROM requests WHERE run_id = ?1), 0)`, runID)
+}
+
+// Sent is what a run has done since a Mark.
+type Sent struct {
+	// Any is true if something consequential was dispatched, or was done by the person.
+	Any bool
+	// Writes are the approved requests that left the browser, and Cards all that were shown. Both are oldest first.
+	Writes []Request
+	Cards  []Approval
+}
+
+// SentSince reads the record that is written before each dispatch, so it holds after a crash too.
+func (s *Store) SentSince(ctx context.Context, runID string, mark Mark) (Sent, error) {
+	return readSent(ctx, s.readers, runID, mark)
+}
+
+func readSent(ctx context.Context, q querier, runID string, mark Mark) (sent Sent, err error) {
+	if sent.Any, err = queryOne(ctx, q, itself[bool], `SELECT EXISTS (SELECT 1 FROM operations JOIN intents ON operation_id = operations.id
+		WHERE run_id = ? AND seq > ?)`, runID, mark.Operation); err != nil {
+		return sent, err
+	}
+	if sent.Writes, err = queryAll(ctx, q, (*Request).columns, "SELECT id, "+requestColumns+" FROM requests WHERE run_id = ? AND id > ? AND outcome = ? ORDER BY id",
+		runID, mark.Request, OutcomeSent); err != nil {
+		return sent, err
+	}
+	sent.Cards, err = queryAll(ctx, q, (*Approval).columns, selectApprovals+" WHERE run_id = ? AND seq > ? ORDER BY seq", runID, mark.Approval)
+	sent.Any = sent.Any || len(sent.Writes) > 0 || slices.ContainsFunc(sent.Cards, func(card Approval) bool {
+		// Signing in changes nothing of the row's.
+		return card.Kind == KindHandover && card.Decision.Approve && card.Decision.Choice == "" && card.Class != "credential" && card.Class != "bypass"
+	})
+	return sent, err
+}
+
+// sentRow is the memory of one row that was sent, or may have been.
+type sentRow struct {
+	id                          int64
+	exact, state, runID, cardID string
+	partly                      bool
+}
+
+func (r *sentRow) columns() []any {
+	return []any{&r.id, &r.exact, &r.state, &r.runID, &r.cardID, &r.partly}
+}
+
+// matchSent pairs rows with those sent before, each at most once: of three identical rows, two of
+// which were sent, one is left. A row that is spelled the same has the first claim.
+func (tx *transaction) matchSent(recipe string, rows []BatchRow) (matches []sentRow, err error) {
+	matches = make([]sentRow, len(rows))
+	free := map[string][]sentRow{}
+	for _, exactly := range []bool{true, false} {
+		for i, row := range rows {
+			earlier, loaded := free[row.Loose]
+			if !loaded {
+				if earlier, err = queryAll(tx.ctx, tx, (*sentRow).columns, `SELECT id, exact, state, run_id, card_id, partly FROM sent_rows
+					WHERE recipe = ? AND loose = ? ORDER BY state = 'done', id`, recipe, row.Loose); err != nil {
+					return nil, err
+				}
+			}
+			if at := slices.IndexFunc(earlier, func(r sentRow) bool { return !exactly || r.exact == row.Exact }); at >= 0 && matches[i].id == 0 {
+				matches[i] = earlier[at]
+				earlier = slices.Delete(earlier, at, at+1)
+			}
+			free[row.Loose] = earlier
+		}
+	}
+	return matches, nil
+}
+
+// recall gives a new row the state that its earlier sending calls for.
+func (tx *transaction) recall(row *BatchRow, earlier sentRow, again bool) error {
+	switch {
+	case earlier.id == 0:
+	case earlier.state == RowUnknown:
+		row.State, row.sentID = RowUnknown, earlier.id
+		row.Note = fmt.Sprintf("%s may have sent it; check the site, and answer its card", earlier.runID)
+		card, err := readApproval(tx.ctx, tx, earlier.cardID, tx.now)
+		if err == nil && card.State == Pending || err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		// Its card went with its run, or was put aside. Without one the row could never be settled.
+		card = rowCard(*row)
+		if err := tx.createApproval(&card); err != nil {
+			return err
+		}
+		_, err = tx.exec("UPDATE sent_rows SET card_id = ? WHERE id = ?", card.ID, earlier.id)
+		return err
+	case again:
+		row.replaces = earlier.id
+	case earlier.partly:
+		row.State, row.Note = RowSkipped, earlier.runID+" sent a part of it; finish it by hand"
+	case earlier.exact != row.Exact:
+		row.State, row.Note = RowDoneBefore, earlier.runID+" did it, with other zeros or another decimal mark"
+	default:
+		row.State, row.Note = RowDoneBefore, earlier.runID+" did it"
+	}
+	return nil
+}
+
+func rowCard(row BatchRow) Approval {
+	return Approval{
+		RunID: row.RunID, Kind: KindUnknownOutcome, Class: "write", Reason: row.Note,
+		Summary: fmt.Sprintf("Row %d of the file: %.200s", row.Line, strings.Join(row.Cells, ", ")),
+	}
+}
+
+// doubt ties an unknown row to the card that asks about it, which repeats the last change that the row was cleared for.
+func (tx *transaction) doubt(row BatchRow, partly bool) error {
+	sent, err := readSent(tx.ctx, tx, row.RunID, row.Mark)
+	if err != nil {
+		return err
+	}
+	card := rowCard(row)
+	for _, shown := range sent.Cards {
+		if shown.Kind == KindUnknownOutcome {
+			card = shown
+			break
+		} else if shown.State == Consumed {
+			card.Class, card.URL, card.Fields, card.Requests = shown.Class, shown.URL, shown.Fields, shown.Requests
+		}
+	}
+	if card.ID == "" {
+		if err := tx.createApproval(&card); err != nil {
+			return err
+		}
+	}
+	_, err = tx.exec("UPDATE sent_rows SET card_id = ?, partly = ? WHERE id = ?", card.ID, partly, row.sentID)
+	return err
+}
+
+// SettleRows applies the answers to the cards of unknown rows. A row that did not happen is pending
+// again if its batch is open, and has otherwise failed.
+func (s *Store) SettleRows(ctx context.Context) error {
+	return s.write(ctx, (*transaction).settleRows)
+}
+
+func (tx *transaction) settleRows() error {
+	type answer struct {
+		id     int64
+		partly bool
+		choice Choice
+	}
+	answers, err := queryAll(tx.ctx, tx, func(a *answer) []any { return []any{&a.id, &a.partly, &a.choice} },
+		`SELECT sent_rows.id, partly, choice FROM sent_rows INDEXED BY sent_rows_unknown CROSS JOIN approvals ON approvals.id = card_id
+		WHERE sent_rows.state = 'unknown' AND choice IN (?, ?)`, ChoiceHappened, ChoiceNotHappened)
+	if err != nil {
+		return err
+	}
+	for _, a := range answers {
+		memory, ifOpen, ifClosed, note := "UPDATE sent_rows SET state = 'done', partly = 0", RowDone, RowDone, "you confirmed that it happened"
+		kept := a.id
+		if a.choice == ChoiceNotHappened && a.partly {
+			// To run it again would repeat the part that did go through.
+			memory, ifOpen, ifClosed, note = "UPDATE sent_rows SET state = 'done'", RowFailed, RowFailed, "only a part of it was sent; finish it by hand"
+		} else if a.choice == ChoiceNotHappened {
+			memory, ifOpen, ifClosed, note, kept = "DELETE FROM sent_rows", RowPending, RowFailed, "you said that it did not happen", 0
+		}
+		if _, err := tx.exec(memory+" WHERE id = ?", a.id); err != nil {
+			return err
+		}
+		runIDs, err := queryAll(tx.ctx, tx, itself[string], `UPDATE batch_rows SET sent_id = ?, note = ?,
+			state = iif((SELECT open FROM batches WHERE run_id = batch_rows.run_id), ?, ?)
+			WHERE sent_id = ? AND state = 'unknown' RETURNING run_id`, kept, note, ifOpen, ifClosed, a.id)
+		for _, id := range runIDs {
+			err = errors.Join(err, tx.emit(id, EventRun, id))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -17,6 +17,8 @@ import (
 
 const maxUploadBytes = 20 << 20
 
+var checkable = []string{"checkbox", "radio", "switch", "menuitemcheckbox"}
+
 func (op *operation) requiredTarget(r ref) (*browser.Target, error) {
 	if r == "" {
 		return nil, fail(CodeInvalidInput, "%s needs a target, such as e12", op.Tool)
@@ -25,8 +27,8 @@ func (op *operation) requiredTarget(r ref) (*browser.Target, error) {
 }
 
 // performAndReport says what was done, given the target's name.
-func (op *operation) performAndReport(a action, done string) error {
-	r, err := op.perform(a)
+func (op *operation) performAndReport(a action, done string, act Act) error {
+	r, err := op.performTraced(a, act)
 	if err != nil {
 		return err
 	}
@@ -56,7 +58,7 @@ func (op *operation) clickAction(target *browser.Target, how browser.Click) acti
 }
 
 func (op *operation) typeAction(target *browser.Target, text string, slowly bool) action {
-	if match := secretReference.FindStringSubmatch(text); match != nil {
+	if match := secretReference.FindStringSubmatch(text); match != nil && (op.Replay == nil || op.Replay.Secret) {
 		return op.secretAction(target, match[1], slowly)
 	}
 	return action{gesture: policy.Type, verb: "Type into", values: []string{text}, target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
@@ -111,7 +113,13 @@ func (op *operation) click(args arguments) (err error) {
 	if err != nil {
 		return err
 	}
-	return op.performAndReport(op.clickAction(target, browser.Click{Double: args.DoubleClick, Right: args.Button == "right"}), "Clicked")
+	how, act := browser.Click{Double: args.DoubleClick, Right: args.Button == "right"}, Act{Do: "click"}
+	if how.Double {
+		act.Do = "double_click"
+	} else if how.Right {
+		act.Do = "right_click"
+	}
+	return op.performAndReport(op.clickAction(target, how), "Clicked", act)
 }
 
 func (op *operation) typeText(args arguments) error {
@@ -119,7 +127,8 @@ func (op *operation) typeText(args arguments) error {
 	if err != nil {
 		return err
 	}
-	if err := op.performAndReport(op.typeAction(target, string(args.Text), args.Slowly), "Typed into"); err != nil || !args.Submit {
+	act := Act{Do: "type", Text: string(args.Text), Slowly: args.Slowly}
+	if err := op.performAndReport(op.typeAction(target, act.Text, args.Slowly), "Typed into", act); err != nil || !args.Submit {
 		return err
 	}
 	if op.window.Place().Document != op.start.Document {
@@ -128,8 +137,13 @@ func (op *operation) typeText(args arguments) error {
 	return op.pressKey(arguments{Key: "Enter"})
 }
 
-func (op *operation) pressKey(args arguments) error {
-	target, err := op.window.Focused(op.ctx)
+func (op *operation) pressKey(args arguments) (err error) {
+	var target *browser.Target
+	if op.Replay != nil && len(op.Replay.Targets) > 0 {
+		target, err = op.target("#0")
+	} else {
+		target, err = op.window.Focused(op.ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -137,7 +151,7 @@ func (op *operation) pressKey(args arguments) error {
 	if err != nil {
 		return err
 	}
-	return op.performAndReport(a, strings.Replace(a.verb, "Press", "Pressed", 1))
+	return op.performAndReport(a, strings.Replace(a.verb, "Press", "Pressed", 1), Act{Do: "press", Text: args.Key})
 }
 
 func (op *operation) fillForm(args arguments) error {
@@ -152,18 +166,20 @@ func (op *operation) fillForm(args arguments) error {
 		}
 		value := string(field.Value)
 		switch {
-		case slices.Contains([]string{"checkbox", "radio", "switch", "menuitemcheckbox"}, element.Role):
+		case slices.Contains(checkable, element.Role):
 			wanted, unreadable := strconv.ParseBool(value)
 			if unreadable != nil {
 				return fail(CodeInvalidInput, "%s is a %s, and takes true or false", field.Target, element.Role)
 			}
 			if wanted != element.Checked {
-				err = op.performAndReport(op.clickAction(target, browser.Click{}), "Clicked")
+				err = op.performAndReport(op.clickAction(target, browser.Click{}), "Clicked", Act{Do: "click"})
+			} else {
+				op.did(Act{Do: "tick", Target: elementOf(element), Text: strconv.FormatBool(wanted)})
 			}
 		case element.Tag == "select" || (!element.Editable && (element.Role == "combobox" || element.Role == "listbox")):
 			err = op.choose(target, element, []string{value})
 		default:
-			err = op.performAndReport(op.typeAction(target, value, false), "Typed into")
+			err = op.performAndReport(op.typeAction(target, value, false), "Typed into", Act{Do: "type", Text: value})
 		}
 		if err != nil {
 			return err
@@ -188,7 +204,7 @@ func (op *operation) selectOption(args arguments) error {
 // choose sets a native list. Any other is opened and clicked, each step under the guard.
 func (op *operation) choose(target *browser.Target, element browser.Element, values []string) error {
 	if element.Tag == "select" {
-		return op.performAndReport(op.chooseAction(target, values), "Chose in")
+		return op.performAndReport(op.chooseAction(target, values), "Chose in", Act{Do: "choose", Values: values})
 	}
 	for _, value := range values {
 		opening := op.clickAction(target, browser.Click{})
@@ -197,7 +213,7 @@ func (op *operation) choose(target *browser.Target, element browser.Element, val
 		}
 		option, _ := op.window.Option(op.ctx, target, value, false)
 		if option == nil {
-			if _, err := op.perform(opening); err != nil {
+			if _, err := op.performTraced(opening, Act{}); err != nil {
 				return err
 			}
 			op.look = &browser.Look{Changes: true}
@@ -206,7 +222,8 @@ func (op *operation) choose(target *browser.Target, element browser.Element, val
 				return err
 			}
 		}
-		if err := op.performAndReport(op.clickAction(option, browser.Click{}), "Chose"); err != nil {
+		act := Act{Do: "choose", Target: elementOf(element), Values: []string{value}}
+		if err := op.performAndReport(op.clickAction(option, browser.Click{}), "Chose", act); err != nil {
 			return err
 		}
 	}
@@ -220,7 +237,7 @@ func (op *operation) hover(args arguments) error {
 	}
 	return op.performAndReport(action{gesture: policy.Hover, verb: "Hover over", target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
 		return op.window.Hover(op.ctx, target, commit)
-	}}, "Hovered over")
+	}}, "Hovered over", Act{Do: "hover"})
 }
 
 func (op *operation) drag(args arguments) error {
@@ -239,7 +256,7 @@ func (op *operation) drag(args arguments) error {
 	a := action{gesture: policy.Drag, verb: fmt.Sprintf("Drag to %q", clip(end.Name, 100)), target: from, also: &end, dispatch: func(commit browser.Commit) (browser.Effect, error) {
 		return op.window.Drag(op.ctx, from, to, commit)
 	}}
-	return op.performAndReport(a, "Dragged")
+	return op.performAndReport(a, "Dragged", Act{Do: "drag", To: elementOf(end)})
 }
 
 func (op *operation) handleDialog(args arguments) error {
@@ -264,7 +281,11 @@ func (op *operation) handleDialog(args arguments) error {
 	} else if dialog.Message == "" {
 		return fail(CodeNotAuthorized, "what that dialog asks cannot be read, so it can only be dismissed")
 	}
-	return op.performAndReport(a, a.verb+"ed")
+	act := Act{Do: "dismiss"}
+	if args.Accept {
+		act = Act{Do: "accept", Text: string(args.PromptText)}
+	}
+	return op.performAndReport(a, a.verb+"ed", act)
 }
 
 // checkFiles refuses at the start what could not be uploaded later.
@@ -327,11 +348,13 @@ func (op *operation) upload(args arguments) error {
 	if err != nil {
 		return err
 	}
+	act := Act{Do: "upload", Values: names}
 	if target != nil {
 		element, err := op.window.Describe(op.ctx, target, false)
+		act.Target = elementOf(element)
 		if err == nil && element.InputType != "file" {
 			// A button that opens the chooser for a hidden input.
-			_, err = op.perform(op.clickAction(target, browser.Click{}))
+			_, err = op.performTraced(op.clickAction(target, browser.Click{}), Act{})
 			target = nil
 		}
 		if err != nil {
@@ -343,5 +366,5 @@ func (op *operation) upload(args arguments) error {
 	}
 	return op.performAndReport(action{gesture: policy.Upload, verb: "Upload to", values: shown, files: names, target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
 		return op.window.Upload(op.ctx, target, files, commit)
-	}}, "Attached "+strings.Join(shown, ", ")+" to")
+	}}, "Attached "+strings.Join(shown, ", ")+" to", act)
 }

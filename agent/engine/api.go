@@ -116,6 +116,8 @@ type Tool struct {
 type Call struct {
 	Tool string
 	Args json.RawMessage
+	// Replay is set by the player of recipes alone.
+	Replay *Replay
 	// Key attaches a repeated delivery to the stored operation.
 	Key string
 	// Explanation is the model's own reason, shown as such on an approval.
@@ -150,6 +152,9 @@ type Result struct {
 	PageChanged bool `json:"page_changed,omitempty"`
 	// Stop is true when the person chose to end the run.
 	Stop bool `json:"stop,omitempty"`
+	// Trace and Found answer a call with a Replay, and come with its error too.
+	Trace *Trace `json:"-"`
+	Found *Found `json:"-"`
 }
 
 // Code names a failure that came before anything was dispatched.

@@ -143,11 +143,15 @@ type arguments struct {
 
 func parseCall(call Call) (tool, arguments, error) {
 	var args arguments
-	i := slices.IndexFunc(catalogue, func(t tool) bool { return t.Name == call.Tool })
+	tools := catalogue
+	if call.Replay != nil {
+		tools = slices.Concat(catalogue, replayTools)
+	}
+	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == call.Tool })
 	if i < 0 {
 		return tool{}, args, fail(CodeInvalidInput, "there is no tool %.80q", call.Tool)
 	}
-	t := catalogue[i]
+	t := tools[i]
 	if len(call.Args) > maxArgumentBytes {
 		return t, args, fail(CodeInvalidInput, "the arguments are over the limit of %d KiB", maxArgumentBytes>>10)
 	}

@@ -92,7 +92,7 @@ func (op *operation) show(view browser.View, place browser.Place, eventful bool)
 		if op.changed || eventful || op.card != nil {
 			op.say("No other change in view.")
 		} else {
-			op.say("Nothing changed.")
+			op.say(nothingChanged)
 		}
 		return
 	case view.IsChanges && place.URL == op.start.URL:

@@ -67,6 +67,12 @@ type operation struct {
 	page   string
 	data   json.RawMessage
 	cut    bool
+
+	trace Trace
+	found Found
+	// ran is true once the tool was started, when the gate had been closed withdrawals times; completed if it did not fail.
+	ran, completed bool
+	withdrawals    int
 }
 
 // record is what is stored as an operation's result.
@@ -77,11 +83,12 @@ type record struct {
 	Error   *Error          `json:"error,omitempty"`
 	Cut     bool            `json:"cut,omitempty"`
 	NextRef int             `json:"next_ref,omitempty"`
+	Did     *Trace          `json:"trace,omitempty"`
 }
 
 func (r record) outcome() (Result, error) {
 	if r.Error != nil {
-		return Result{}, r.Error
+		return Result{Trace: r.Trace, Found: r.Found}, r.Error
 	}
 	return r.Result, nil
 }
@@ -99,7 +106,7 @@ func (s *Session) Call(ctx context.Context, call Call) (Result, error) {
 				return err
 			}
 		}
-		return tool.run(op, args)
+		return op.traced(func() error { return tool.run(op, args) })
 	})
 }
 
@@ -115,7 +122,7 @@ func (s *Session) refuse(ctx context.Context, r request, refusal error) error {
 func (s *Session) operate(ctx context.Context, r request, body func(*operation) error) (Result, error) {
 	kept, err := s.operateAndRecord(ctx, r, body)
 	if err != nil {
-		return Result{}, err
+		return Result{Trace: kept.Trace}, err
 	}
 	return kept.outcome()
 }
@@ -215,6 +222,10 @@ func (op *operation) conclude(caller context.Context, failure error) (record, er
 		op.say("%s", kept.Error.Error())
 		kept.Error.Message = op.Redact(strings.Join(append(op.lines[:len(op.lines)-1:len(op.lines)-1], kept.Error.Message), " "))
 	}
+	kept.Did = op.finishTrace(op.result.Status == StatusError)
+	if op.Replay != nil {
+		op.result.Trace, op.result.Found = kept.Did, redacted(&op.found, op.redactJSON)
+	}
 	effect := op.Redact(strings.Join(op.lines, " "))
 	op.remember(effect)
 	op.result.Text = strings.TrimSpace(effect + "\n" + op.page)
@@ -236,10 +247,10 @@ func (op *operation) conclude(caller context.Context, failure error) (record, er
 		state = op.cleanUp(ctx, &kept, state)
 	}
 	if err := errors.Join(op.finish(ctx, kept, state), op.addStep(ctx, op.request, step)); err != nil {
-		return record{}, err
+		return record{Result: Result{Trace: kept.Trace}}, err
 	}
 	if caller.Err() != nil && state != store.OpUnknown {
-		return record{}, caller.Err()
+		return record{Result: Result{Trace: kept.Trace}}, caller.Err()
 	}
 	return kept, nil
 }
@@ -302,11 +313,13 @@ func (op *operation) explain(failure error) *Error {
 		failure = context.Cause(op.ctx)
 	case refusal != nil && refusal.Kind == browser.Stale:
 		op.look, op.result.PageChanged = &browser.Look{Changes: true}, true
+		op.found.Again = op.Replay != nil
 	}
 	if op.result.Status != StatusUnknown {
 		op.result.Status = StatusError
 	}
-	op.say("Failed: %s.", strings.TrimSuffix(clip(failure.Error(), 2000), "."))
+	op.found.Problem = strings.TrimSuffix(clip(failure.Error(), 2000), ".")
+	op.say("Failed: %s.", op.found.Problem)
 	return nil
 }
 

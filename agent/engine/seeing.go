@@ -24,6 +24,10 @@ func (op *operation) target(r ref) (*browser.Target, error) {
 	if r == "" {
 		return nil, nil
 	}
+	if op.Replay != nil && r[0] == '#' {
+		found, err := op.described(r)
+		return found.Target, err
+	}
 	return op.window.ByRef(op.ctx, string(r))
 }
 
@@ -63,6 +67,7 @@ func (op *operation) navigate(args arguments) error {
 	if err := op.open(args.URL); err != nil {
 		return err
 	}
+	op.did(Act{Do: "open", Text: args.URL})
 	if place := op.window.Place(); place.Document != op.start.Document || place.URL != op.start.URL {
 		op.say("Opened %s.", clip(args.URL, 200))
 	}
@@ -73,6 +78,7 @@ func (op *operation) navigate(args arguments) error {
 func (op *operation) back(arguments) error {
 	effect, err := op.window.Back(op.ctx)
 	if err == nil {
+		op.did(Act{Do: "back"})
 		op.say("Went back.")
 		op.report(effect)
 	}
@@ -148,6 +154,7 @@ func (op *operation) waitFor(args arguments) error {
 	for ctx.Err() == nil {
 		done, err := op.shows(ctx, args.Text, args.TextGone)
 		if done && forText {
+			op.did(Act{Do: "check", Values: []string{string(args.Text), string(args.TextGone)}})
 			op.say("Done waiting.")
 			return nil
 		}
@@ -191,6 +198,14 @@ func (op *operation) tabs(args arguments) error {
 	if err != nil {
 		return err
 	}
+	switch args.Action {
+	case "new":
+		op.trace.Acts = slices.Insert(op.trace.Acts, 0, Act{Do: "new_tab"})
+	case "select":
+		op.did(Act{Do: "tab", Text: strconv.Itoa(index + 1)})
+	case "close":
+		op.did(Act{Do: "close_tab", Text: strconv.Itoa(index + 1)})
+	}
 	op.say("Tabs:")
 	for i, place := range op.window.Tabs() {
 		name := "(a host that you cannot see)"
@@ -231,6 +246,7 @@ func (op *operation) extract(args arguments) error {
 		op.say("There is no table or repeated item there.")
 		return nil
 	}
+	op.did(Act{Do: "table", Values: tables[0].Columns})
 	// JSON spends about two bytes on a token.
 	room := 2 * cmp.Or(op.scope.Distill.MaxTokens, 2500)
 	var lines []string

@@ -38,6 +38,7 @@ type writes struct {
 	lostReply string
 	landed    chan struct{}
 	withdrawn int
+	tally     tally
 }
 
 func newWrites() writes {
@@ -169,6 +170,7 @@ func (g *guard) letOut(r *browser.Request, p policy.Parsed, listing store.Reques
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.sent[p.ShownDigest()] = true
+	g.tally.sent++
 	if r.Kind == browser.Message {
 		g.note("Sent a message on the page's socket.")
 		return browser.Ruling{Verdict: browser.Pass}
@@ -182,6 +184,7 @@ func (g *guard) letOut(r *browser.Request, p policy.Parsed, listing store.Reques
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		if status != 0 {
+			g.tally.answers = append(g.tally.answers, status)
 			g.note("Sent %s: the server answered %d.", f.name, status)
 		} else if g.flights[f] {
 			g.lostReply = f.name

@@ -34,10 +34,10 @@ var (
 
 // keys lists what each kind of step takes. One that ends in "?" may be left out.
 var keys = map[string]string{
-	doOpen: "url sends?", doBack: "", doTab: "text", doCloseTab: "",
+	doOpen: "url sends?", doBack: "", doTab: "text", doNewTab: "", doCloseTab: "text",
 	doClick: "target sends? wait?", doDoubleClick: "target sends? wait?", doRightClick: "target sends? wait?",
 	doHover: "target wait?", doDrag: "target to sends? wait?",
-	doType: "target text? sends? wait?", doChoose: "target values sends? wait?", doTick: "target text sends? wait?",
+	doType: "target text? slowly? sends? wait?", doChoose: "target values sends? wait?", doTick: "target text sends? wait?",
 	doPress: "key target? sends? wait?", doUpload: "values target? sends? wait?",
 	doAccept: "text? sends?", doDismiss: "", doPerson: "text",
 	doCheck: "url? text? no_text? target? gone? no_errors? wait?",
@@ -219,8 +219,10 @@ func (v *validator) shape(at *yaml.Node, s Step) {
 		v.object(at, "check has nothing to check")
 	case s.Do == doRead && (s.Label == "") == (s.Target == nil):
 		v.object(at, "read needs either a label or a target")
-	case s.Do == doTab && (notNumber != nil || number < 1):
+	case (s.Do == doTab || s.Do == doCloseTab) && (notNumber != nil || number < 1):
 		v.object(at, "a tab's text is its number, from 1")
+	case s.Do == doTick && s.Target != nil && !slices.Contains([]string{"checkbox", "radio", "switch", "menuitemcheckbox"}, s.Target.Role):
+		v.object(at, "tick is for a checkbox, a radio or a switch")
 	case s.Do == doTick && s.Text != "true" && s.Text != "false" && v.kinds[strings.Trim(s.Text, "{ }")] != KindBoolean:
 		v.object(at, "tick's text is true, false or a boolean parameter")
 	}

@@ -1,18 +1,314 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/store"
 )
 
-// Play does a recipe's steps.
-func Play(context.Context, Browser, *Recipe, Options) (Outcome, error) {
-	return Outcome{}, errors.ErrUnsupported
+// defaultWait is how many seconds a late target may take.
+const defaultWait = 5
+
+type arguments = map[string]any
+
+// player is one play. Nothing of it outlives the play.
+type player struct {
+	Options
+	browser Browser
+	// recipe is a copy, which takes this play's mends.
+	recipe  *Recipe
+	digest  string
+	values  map[string]string
+	mended  map[string]bool
+	outcome Outcome
 }
 
-// FromRun proposes a recipe from what a run did.
-func FromRun(ctx context.Context, db *store.Store, runID, name string, sites []string) (*Recipe, error) {
-	return nil, errors.ErrUnsupported
+// place is where a play has got to.
+type place struct {
+	path string
+	// row is what tells the loop's row from the others.
+	row     []string
+	looping bool
+}
+
+// setback is a step that failed.
+type setback struct {
+	problem string
+	// harmless is true if nothing was dispatched, and missing if the target was absent or ambiguous.
+	harmless, missing bool
+}
+
+func (s *setback) Error() string { return s.problem }
+
+// Play does a recipe's steps. A step that breaks ends it with a Broken; any other error is the Browser's or Park's.
+func Play(ctx context.Context, b Browser, r *Recipe, options Options) (Outcome, error) {
+	if err := r.validate(&yaml.Node{}); err != nil {
+		return Outcome{}, err
+	}
+	values, err := r.Resolve(options.Values)
+	if err != nil {
+		return Outcome{}, err
+	}
+	p := &player{Options: options, browser: b, recipe: r.clone(), digest: r.Digest(), values: values, mended: map[string]bool{}}
+	err = p.steps(ctx, p.recipe.Steps, place{})
+	return p.outcome, err
+}
+
+func (p *player) steps(ctx context.Context, steps []Step, around place) error {
+	for i := range steps {
+		at, s := around, &steps[i]
+		at.path = strings.TrimPrefix(around.path+"."+strconv.Itoa(i+1), ".")
+		var err error
+		switch s.Do {
+		case doEachRow:
+			err = p.eachRow(ctx, s, at)
+		case doEachPage:
+			err = p.eachPage(ctx, s, at)
+		default:
+			err = p.persist(ctx, s, at, func(s Step) error { return p.step(ctx, s, at) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// persist tries a step, has it mended, or parks. Once anything was dispatched, it tries no more.
+func (p *player) persist(ctx context.Context, s *Step, at place, try func(Step) error) error {
+	for {
+		err := try(*s)
+		failed, ok := errors.AsType[*setback](err)
+		if ok && failed.missing && p.Mender != nil {
+			err = p.mend(ctx, s, at, failed, try)
+			failed, ok = errors.AsType[*setback](err)
+		}
+		if _, refused := errors.AsType[*engine.Error](err); refused {
+			return fmt.Errorf("step %s (%s): %w", at.path, s, err)
+		}
+		if !ok {
+			return err
+		}
+		broken := Broken{Path: at.path, Step: *s, Problem: failed.problem}
+		if !failed.harmless || p.Park == nil {
+			return broken
+		}
+		if err := p.Park(ctx, broken); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *player) expand(template string) string { return expand(template, p.values) }
+
+// aim gives a target its values and its row.
+func (p *player) aim(t *Target, at place) engine.Target {
+	aimed := t.mapped(p.expand).Target
+	if t.ThisRow {
+		aimed.Row = slices.Concat(aimed.Row, at.row)
+	}
+	// An empty field says nothing, and a value must not come to mean "any".
+	for _, pair := range [][2]*string{{&t.Name, &aimed.Name}, {&t.Section, &aimed.Section}, {&t.Dialog, &aimed.Dialog}, {&t.Frame, &aimed.Frame}} {
+		if written, filled := *pair[0], *pair[1]; written != filled && slices.Contains([]string{"", none, title, anyDialog}, strings.TrimSpace(filled)) {
+			*pair[1] = "\x00"
+		}
+	}
+	return aimed
+}
+
+func (p *player) replay(s Step, at place) *engine.Replay {
+	replay := &engine.Replay{Wait: time.Duration(cmp.Or(s.Wait, defaultWait)) * time.Second, NoErrors: s.NoErrors}
+	replay.Secret = s.Do == doType && secretReference.MatchString(s.Text)
+	for _, target := range []*Target{s.Target, s.To} {
+		if target != nil {
+			replay.Targets = append(replay.Targets, p.aim(target, at))
+		}
+	}
+	if s.Gone != nil {
+		replay.Gone = new(p.aim(s.Gone, at))
+	}
+	return replay
+}
+
+func (p *player) step(ctx context.Context, s Step, at place) error {
+	tool, args, err := p.toolFor(s)
+	if err != nil {
+		return &setback{problem: err.Error()}
+	}
+	// An optional file that was left out is nothing to attach, and likewise a choice.
+	if (s.Do == doUpload || s.Do == doChoose) && strings.Join(mapAll(s.Values, p.expand), "") == "" {
+		return nil
+	}
+	replay := p.replay(s, at)
+	if s.Do == doCheck && s.URL != "" {
+		replay.Address = p.addressPattern(s.URL)
+	}
+	result, err := p.call(ctx, s, at, tool, args, replay)
+	if failed, ok := errors.AsType[*setback](err); ok && s.Do == doCheck && p.outcome.Wrote {
+		// What was sent did not have its effect, and only a person can say what follows.
+		failed.harmless = false
+	}
+	switch {
+	case err != nil:
+		return err
+	case s.Sends && result.Trace.Sent == 0 && !result.Trace.ByPerson:
+		return &setback{problem: "it should have sent something to the site, and sent nothing"}
+	case s.Do == doRead && at.looping:
+		return p.addRows(s.As, []string{s.As}, [][]string{{result.Found.Value}})
+	case s.Do == doRead:
+		if p.outcome.Values == nil {
+			p.outcome.Values = map[string]string{}
+		}
+		p.outcome.Values[s.As] = result.Found.Value
+	case s.Do == doTable:
+		return p.addTable(s, result.Found)
+	}
+	return nil
+}
+
+func (p *player) toolFor(s Step) (string, arguments, error) {
+	text, values, target := p.expand(s.Text), mapAll(s.Values, p.expand), ""
+	if s.Target != nil {
+		target = "#0"
+	}
+	switch s.Do {
+	case doOpen:
+		address, err := expandURL(s.URL, p.values)
+		return "browser_navigate", arguments{"url": address}, err
+	case doBack:
+		return "browser_navigate_back", nil, nil
+	case doNewTab:
+		return "browser_tabs", arguments{"action": "new"}, nil
+	case doTab, doCloseTab:
+		number, err := strconv.Atoi(s.Text)
+		return "browser_tabs", arguments{"action": map[string]string{doTab: "select", doCloseTab: "close"}[s.Do], "index": number - 1}, err
+	case doClick:
+		return "browser_click", arguments{"target": target}, nil
+	case doDoubleClick:
+		return "browser_click", arguments{"target": target, "doubleClick": true}, nil
+	case doRightClick:
+		return "browser_click", arguments{"target": target, "button": "right"}, nil
+	case doHover:
+		return "browser_hover", arguments{"target": target}, nil
+	case doDrag:
+		return "browser_drag", arguments{"startTarget": target, "endTarget": "#1"}, nil
+	case doType:
+		return "browser_type", arguments{"target": target, "text": text, "slowly": s.Slowly}, nil
+	case doChoose:
+		return "browser_select_option", arguments{"target": target, "values": values}, nil
+	case doTick:
+		return "browser_fill_form", arguments{"fields": []arguments{{"target": target, "value": text}}}, nil
+	case doPress:
+		return "browser_press_key", arguments{"key": s.Key}, nil
+	case doUpload:
+		return "browser_file_upload", arguments{"target": target, "paths": slices.DeleteFunc(values, func(path string) bool { return path == "" })}, nil
+	case doAccept, doDismiss:
+		return "browser_handle_dialog", arguments{"accept": s.Do == doAccept, "promptText": text}, nil
+	case doPerson:
+		return engine.ToolPerson, arguments{"text": text}, nil
+	case doRead:
+		return engine.ToolRead, arguments{"text": p.expand(s.Label)}, nil
+	case doTable:
+		return engine.ToolTable, arguments{"values": s.Columns}, nil
+	}
+	return engine.ToolCheck, arguments{"text": text, "textGone": p.expand(s.NoText)}, nil
+}
+
+// addressPattern lets a star stand for a part of one segment. The query counts only if the pattern has one.
+func (p *player) addressPattern(template string) *regexp.Regexp {
+	parts := strings.Split(template, "*")
+	for i, part := range parts {
+		filled, _ := expandURL(part, p.values) // What cannot be in an address matches none.
+		parts[i] = regexp.QuoteMeta(filled)
+	}
+	origin := ""
+	if strings.HasPrefix(template, "/") {
+		origin = `https?://[^/]+`
+	}
+	return regexp.MustCompile("^" + origin + strings.ToValidUTF8(strings.Join(parts, `[^/?#]*`), "") + `/?([?&#].*)?$`)
+}
+
+// call makes one call of the engine, and turns its failure into a setback.
+func (p *player) call(ctx context.Context, s Step, at place, tool string, args arguments, replay *engine.Replay) (engine.Result, error) {
+	encoded, err := json.Marshal(args)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	from := store.RecipeStep{Recipe: p.recipe.Name, Step: p.digest + "/" + at.path, Row: p.Row}
+	if p.mended[at.path] {
+		from.Step = ""
+	}
+	for attempt := 1; ; attempt++ {
+		result, err := p.browser.Call(ctx, engine.Call{
+			Tool: tool, Args: encoded, Replay: replay, From: from,
+			Explanation: fmt.Sprintf("Step %s of the recipe %s.", at.path, p.recipe.Name),
+		})
+		trace, found := cmp.Or(result.Trace, &engine.Trace{}), cmp.Or(result.Found, &engine.Found{})
+		result.Trace, result.Found = trace, found
+		lost := result.Status == engine.StatusUnknown
+		wrote := lost || trace.Sent+trace.Late > 0 || trace.ByPerson
+		p.outcome.Wrote, p.outcome.Unknown = p.outcome.Wrote || wrote, p.outcome.Unknown || lost
+		rejection := slices.IndexFunc(trace.Answers, func(status int) bool { return status >= http.StatusBadRequest })
+		harmless := !wrote && !trace.Dispatched
+		switch {
+		case lost:
+			return result, &setback{problem: "its outcome is unknown"}
+		case err != nil:
+			return result, err
+		case result.Stop:
+			return result, &setback{problem: "the person stopped the run"}
+		case rejection >= 0:
+			return result, &setback{problem: fmt.Sprintf("the site answered %d", trace.Answers[rejection])}
+		case trace.Status >= http.StatusBadRequest:
+			return result, &setback{problem: fmt.Sprintf("the site answered %d", trace.Status), harmless: harmless}
+		case found.Again && harmless && attempt < 3:
+			continue
+		case result.Status == engine.StatusError || found.Again:
+			effect, _, _ := strings.Cut(result.Text, "\n")
+			return result, &setback{problem: cmp.Or(found.Problem, effect), harmless: harmless, missing: found.Missing && harmless}
+		}
+		return result, nil
+	}
+}
+
+// addTable keeps the columns that the step names, in its order.
+func (p *player) addTable(s Step, found *engine.Found) error {
+	if len(s.Columns) == 0 {
+		return p.addRows(s.As, found.Columns, found.Rows)
+	}
+	rows := make([][]string, len(found.Rows))
+	for i, row := range found.Rows {
+		rows[i] = make([]string, len(s.Columns))
+		for j, column := range s.Columns {
+			if k := slices.Index(found.Columns, column); k >= 0 && k < len(row) {
+				rows[i][j] = row[k]
+			}
+		}
+	}
+	return p.addRows(s.As, s.Columns, rows)
+}
+
+func (p *player) addRows(name string, columns []string, rows [][]string) error {
+	table, begun := p.outcome.Tables[name]
+	if begun && !slices.Equal(table.Columns, columns) {
+		return &setback{problem: fmt.Sprintf("the columns were %q and are now %q", table.Columns, columns)}
+	}
+	if p.outcome.Tables == nil {
+		p.outcome.Tables = map[string]Table{}
+	}
+	p.outcome.Tables[name] = Table{Columns: columns, Rows: append(table.Rows, rows...)}
+	return nil
 }

@@ -47,6 +47,8 @@ type Step struct {
 	Text   string   `json:"text,omitempty" yaml:"text,omitempty"`
 	Values []string `json:"values,omitempty" yaml:"values,omitempty,flow"`
 	Key    string   `json:"key,omitempty" yaml:"key,omitempty"`
+	// Slowly types key by key.
+	Slowly bool `json:"slowly,omitempty" yaml:"slowly,omitempty"`
 	// Sends makes the step fail unless it causes a write that the server accepts.
 	Sends bool `json:"sends,omitempty" yaml:"sends,omitempty"`
 	// NoText, Gone and NoErrors are what a check must not find.
@@ -69,6 +71,7 @@ const (
 	doOpen        = "open"
 	doBack        = "back"
 	doTab         = "tab"
+	doNewTab      = "new_tab"
 	doCloseTab    = "close_tab"
 	doClick       = "click"
 	doDoubleClick = "double_click"
@@ -91,10 +94,11 @@ const (
 )
 
 // none stands for a name or a section that the element was seen not to have,
-// and title for the name of whichever link begins a row.
+// title for the name of whichever link begins a row, and anyDialog for a dialog's.
 const (
-	none  = "(none)"
-	title = "(title)"
+	none      = "(none)"
+	title     = "(title)"
+	anyDialog = "(any)"
 )
 
 // Marshal returns the recipe's file.
@@ -175,7 +179,7 @@ func (t Target) String() string {
 		text += fmt.Sprintf(" in the row %q", strings.Join(row, ", "))
 	}
 	for _, part := range [][2]string{{"under", t.Section}, {"in the dialog", t.Dialog}, {"in the frame", t.Frame}} {
-		if part[1] != "" && part[1] != none {
+		if part[1] != "" && part[1] != none && part[1] != anyDialog {
 			text += fmt.Sprintf(" %s %q", part[0], part[1])
 		}
 	}
@@ -196,7 +200,9 @@ func (s Step) String() string {
 	case doTab:
 		return "Go to tab " + s.Text
 	case doCloseTab:
-		return "Close the tab"
+		return "Close tab " + s.Text
+	case doNewTab:
+		return "Open a new tab"
 	case doClick:
 		return "Click " + target
 	case doDoubleClick:

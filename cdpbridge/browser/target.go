@@ -129,6 +129,7 @@ type Element struct {
 	Form                                                   *Form
 	// Fields are those near a control that has no form.
 	Fields []Field
+	About  About
 }
 
 // Describe reads a target. With enter, it describes what the Enter key would work.

@@ -1,4 +1,5 @@
 // What the guard needs to know about an element, read from the page itself.
+import { about, DIALOGS } from "./context.js";
 import {
   allElements,
   clip,
@@ -15,7 +16,6 @@ import {
 import { fieldValue, isDisabled, nameOf, roleOf, takesClicks } from "./names.js";
 import { refFor, resolve, rowOf, rowText, withoutClocks } from "./refs.js";
 
-const DIALOGS = "dialog,[role=dialog],[role=alertdialog],[aria-modal=true],.modal";
 const SUBMITS = "button:not([type=button],[type=reset]),input:is([type=submit],[type=image])";
 
 /** @param {Element} element */
@@ -25,7 +25,7 @@ export function register(element) {
 }
 
 /** The control that a click on this element works: itself, one around it, or its label's. @param {Element} element */
-function operated(element) {
+export function operated(element) {
   const chain = lineage(element);
   const native = chain.find((at) => at.matches("a[href],button,input,select,textarea,summary,label"));
   if (native?.matches(SUBMITS)) return native;
@@ -119,7 +119,8 @@ function hintsOf(element) {
 /** @param {{ref: number, enter?: boolean}} ask enter: describe what the Enter key would work */
 export function describe({ ref, enter }) {
   const target = resolve(ref);
-  let element = operated(target);
+  const own = operated(target);
+  let element = own;
   const form = /** @type {HTMLInputElement} */ (element).form ?? null;
   let submits = form !== null && element.matches(SUBMITS);
   if (enter && form && element instanceof HTMLInputElement && roleOf(element) !== "button") {
@@ -162,6 +163,7 @@ export function describe({ ref, enter }) {
     secret,
     form: form && describeForm(form, submits && element.matches(SUBMITS) ? element : null),
     fields: loose.flatMap(describeField),
+    about: own === element ? about(own, role, name) : about(own, roleOf(own), nameOf(own, roleOf(own))),
   };
 }
 

@@ -32,11 +32,11 @@ export function startNumbering({ next, heard }) {
 }
 export const nextNumber = () => nextRef;
 
-const ROWS = "tr,li,article,[role=row],[role=listitem],[role=article]";
+export const ROWS = "tr,li,article,[role=row],[role=listitem],[role=article]";
 const NOT_ROW_TEXT = "textarea,select,script,style,[contenteditable],[role=timer]";
 
 /** @param {Element} element */
-const leadsSomewhere = (element) =>
+export const leadsSomewhere = (element) =>
   element.localName === "a" && /^(?!#$|#!|javascript:)./.test(element.getAttribute("href") ?? "");
 
 /** @param {Element} element @param {string} role @param {string} name */

@@ -17,6 +17,7 @@ import {
 import { forgetLabels } from "./names.js";
 import { findOption } from "./options.js";
 import { nextNumber, startNumbering } from "./refs.js";
+import { outline, seek } from "./seek.js";
 import { snapshot } from "./snapshot.js";
 import { records, survey } from "./survey.js";
 import { suspects } from "./walk.js";
@@ -36,10 +37,12 @@ const calls = {
   liftPoint,
   locate,
   nextChange,
+  outline,
   readBack,
   records,
   replay,
   scroll,
+  seek,
   setValue,
   snapshot,
   survey,

@@ -1,0 +1,318 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+// Replay is the part of a call that only a recipe's player sets. With it, a tool's target may
+// be "#0" or "#1", which is found by its description, and the tools of this file may be called.
+type Replay struct {
+	Targets []Target
+	// Wait is how long a late target, text or table may take.
+	Wait time.Duration
+	// Secret is true if the text to type is the recipe's own reference to a secret. Any other text is typed as it is.
+	Secret bool
+	// Address, Gone and NoErrors are for ToolCheck, beside the texts in its arguments.
+	Address  *regexp.Regexp
+	Gone     *Target
+	NoErrors bool
+}
+
+// The tools of a Replay. None sends input to a page.
+const (
+	// ToolCheck waits for all of its conditions: text, textGone, and those of the Replay.
+	ToolCheck = "recipe_check"
+	// ToolRows lists the rows that have the target, and ToolNext says whether the target can be used.
+	ToolRows = "recipe_rows"
+	ToolNext = "recipe_next"
+	// ToolRead reads the target, or the value after the label in text.
+	ToolRead = "recipe_read"
+	// ToolTable reads the table that has the columns in values.
+	ToolTable = "recipe_table"
+	// ToolDescribe describes a ref.
+	ToolDescribe = "recipe_describe"
+	// ToolPerson hands the step in text to the person.
+	ToolPerson = "recipe_person"
+)
+
+var replayTools = []tool{
+	define(ToolCheck, "", false, (*operation).check, "text?", aString, "textGone?", aString),
+	define(ToolRows, "", false, (*operation).rows),
+	define(ToolNext, "", false, (*operation).next),
+	define(ToolRead, "", false, (*operation).readValue, "text?", aString),
+	define(ToolTable, "", false, (*operation).readTable, "values?", aList),
+	define(ToolDescribe, "", false, (*operation).describe, "target", aString),
+	define(ToolPerson, "", false, (*operation).person, "text", aString),
+}
+
+// Found is what a call with a Replay read. It is redacted, and not stored.
+type Found struct {
+	// Problem says why the call failed, and Missing is true if that is a target which is absent or ambiguous.
+	Problem string
+	Missing bool
+	// Again is true if the step was left undone, and may be tried again.
+	Again   bool
+	Value   string
+	Element *Element
+	// Columns and Rows are a table, or a list's rows with a Mark for each.
+	Columns []string
+	Rows    [][]string
+	Marks   []string
+	// Page is a digest of the page's text, from ToolNext; it is empty on the last page.
+	Page string
+}
+
+const wholePage = 50_000
+
+// patiently repeats a look until it has no objection, or the wait is over.
+func (op *operation) patiently(look func() (objection string, err error)) error {
+	giveUp := time.Now().Add(op.Replay.Wait)
+	for walked := false; ; {
+		objection, err := look()
+		if refusal, ok := errors.AsType[*browser.Refusal](err); ok && refusal.Kind == browser.Stale {
+			objection, err = refusal.Message, nil
+		}
+		switch {
+		case err != nil || objection == "":
+			return err
+		case !walked:
+			// Only a walk over the page opens its closed shadow roots.
+			walked = true
+			_, err = op.window.View(op.ctx, browser.Look{Find: "\x00"})
+		case time.Now().After(giveUp):
+			return &browser.Refusal{Kind: browser.Unfit, Message: objection}
+		case op.guard.holding():
+			// The page may be waiting for a request that the person has yet to see.
+			err, giveUp = op.settleWrites(), time.Now().Add(op.Replay.Wait)
+			if op.result.Status == StatusUnknown {
+				return errUnknown
+			}
+		default:
+			err = op.window.AwaitChange(op.ctx, nil, time.Until(giveUp))
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (op *operation) seek(target Target, best bool) ([]browser.Sighting, error) {
+	return op.window.Seek(op.ctx, browser.Description(target), best)
+}
+
+// described finds the one element that a "#0" stands for. It never picks among several.
+func (op *operation) described(r ref) (browser.Sighting, error) {
+	i, err := strconv.Atoi(strings.TrimPrefix(string(r), "#"))
+	if err != nil || i < 0 || i >= len(op.Replay.Targets) {
+		return browser.Sighting{}, fail(CodeInvalidInput, "the call describes no target %s", r)
+	}
+	var found []browser.Sighting
+	err = op.patiently(func() (objection string, err error) {
+		found, err = op.seek(op.Replay.Targets[i], true)
+		op.found.Missing = err == nil && len(found) != 1
+		return notOne(len(found), "elements"), err
+	})
+	if err != nil {
+		return browser.Sighting{}, err
+	}
+	return found[0], nil
+}
+
+func notOne(count int, things string) string {
+	switch count {
+	case 0:
+		return "nothing on the page matches"
+	case 1:
+		return ""
+	}
+	return fmt.Sprintf("it is ambiguous: %d %s match", count, things)
+}
+
+// says looks for whole words. A text without capitals matches in any case.
+func says(texts []string, words scalar) bool {
+	page, parts := strings.Join(texts, " "), strings.Fields(string(words))
+	for i := range parts {
+		parts[i] = regexp.QuoteMeta(parts[i])
+	}
+	pattern := `(^|[^\p{Latin}\p{Cyrillic}\pN])` + strings.Join(parts, `\s*`) + `($|[^\p{Latin}\p{Cyrillic}\pN])`
+	if strings.ToLower(string(words)) == string(words) {
+		page = strings.ToLower(page)
+	}
+	found, _ := regexp.MatchString(pattern, page) // A pattern that is too long matches nothing.
+	return found
+}
+
+func (op *operation) check(args arguments) error {
+	err := op.patiently(func() (string, error) {
+		page, err := op.window.Outline(op.ctx, wholePage)
+		switch address := op.window.Place().URL; {
+		case err != nil:
+			return "", err
+		case op.Replay.NoErrors && len(page.Errors) > 0:
+			return fmt.Sprintf("the page shows an error: %q", page.Errors[0]), nil
+		case op.Replay.Address != nil && !op.Replay.Address.MatchString(address):
+			return "the address is " + clip(address, 300), nil
+		case args.Text != "" && !says(page.Texts, args.Text):
+			return fmt.Sprintf("the page does not say %q", args.Text), nil
+		case args.TextGone != "" && says(page.Texts, args.TextGone):
+			return fmt.Sprintf("the page says %q", args.TextGone), nil
+		}
+		for _, target := range op.Replay.Targets {
+			if found, err := op.seek(target, false); err != nil || len(found) == 0 {
+				return fmt.Sprintf("the page has no %s %q", target.Role, target.Name), err
+			}
+		}
+		if gone := op.Replay.Gone; gone != nil {
+			if found, err := op.seek(*gone, false); err != nil || len(found) > 0 {
+				return fmt.Sprintf("%s %q is still there", gone.Role, gone.Name), err
+			}
+		}
+		return "", nil
+	})
+	if err == nil {
+		op.say("The page is as expected.")
+	}
+	return err
+}
+
+// sightings waits for the target, and takes its absence for an answer.
+func (op *operation) sightings(best bool) (found []browser.Sighting, err error) {
+	if len(op.Replay.Targets) == 0 {
+		return nil, fail(CodeInvalidInput, "%s needs a target", op.Tool)
+	}
+	absent := false
+	err = op.patiently(func() (objection string, err error) {
+		found, err = op.seek(op.Replay.Targets[0], best)
+		absent = err == nil && len(found) == 0
+		return notOne(min(len(found), 1), ""), err
+	})
+	if _, refused := errors.AsType[*browser.Refusal](err); refused && absent {
+		return nil, nil
+	}
+	return found, err
+}
+
+func (op *operation) rows(arguments) error {
+	found, err := op.sightings(false)
+	if err != nil {
+		return err
+	}
+	for _, one := range found {
+		op.found.Rows, op.found.Marks = append(op.found.Rows, one.Cells), append(op.found.Marks, policy.Digest(one.Mark))
+	}
+	op.say("Rows in the list: %d.", len(found))
+	return nil
+}
+
+func (op *operation) next(arguments) error {
+	found, err := op.sightings(true)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(found, func(one browser.Sighting) bool { return !one.Disabled }) {
+		op.say("This is the last page.")
+		return nil
+	}
+	page, err := op.window.Outline(op.ctx, wholePage)
+	op.found.Page = policy.Digest(page.Texts...)
+	op.say("There is another page.")
+	return err
+}
+
+func (op *operation) readValue(args arguments) error {
+	var err error
+	if args.Text == "" {
+		var one browser.Sighting
+		one, err = op.described("#0")
+		op.found.Value = one.Value
+	} else {
+		err = op.patiently(func() (string, error) {
+			page, err := op.window.Outline(op.ctx, wholePage)
+			values := valuesAfter(page.Texts, string(args.Text))
+			if len(values) == 1 {
+				op.found.Value = values[0]
+			}
+			return notOne(len(values), "values"), err
+		})
+	}
+	if err == nil {
+		op.say("Read %q.", clip(op.Redact(op.found.Value), 200))
+	}
+	return err
+}
+
+// valuesAfter returns the different values that follow a label: behind its colon, or as the next text.
+func valuesAfter(texts []string, label string) []string {
+	var values []string
+	label = strings.TrimRight(label, ": ")
+	for i, text := range texts {
+		if len(text) < len(label) || !strings.EqualFold(text[:len(label)], label) {
+			continue
+		}
+		rest := strings.TrimSpace(text[len(label):])
+		if rest != "" && rest[0] != ':' {
+			continue
+		}
+		value := strings.TrimLeft(rest, ": ")
+		for ; value == "" && i+1 < len(texts); i++ {
+			value = strings.TrimLeft(texts[i+1], ": ")
+		}
+		if !slices.Contains(values, value) {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+func (op *operation) readTable(args arguments) error {
+	var tables []browser.Table
+	err := op.patiently(func() (objection string, err error) {
+		tables, err = op.window.AllTables(op.ctx)
+		if len(args.Values) == 0 {
+			tables = tables[:min(len(tables), 1)]
+		}
+		tables = slices.DeleteFunc(tables, func(t browser.Table) bool {
+			return slices.ContainsFunc(args.Values, func(column string) bool { return !slices.Contains(t.Columns, column) })
+		})
+		return notOne(len(tables), "tables"), err
+	})
+	if err != nil {
+		return err
+	}
+	table := tables[0]
+	if table.Cut {
+		return &browser.Refusal{Kind: browser.Unfit, Message: "the table has more rows than can be read"}
+	}
+	op.found.Columns, op.found.Rows = table.Columns, table.Rows
+	op.say("Rows read: %d.", len(table.Rows))
+	return nil
+}
+
+func (op *operation) describe(args arguments) error {
+	target, err := op.requiredTarget(args.Target)
+	if err != nil {
+		return err
+	}
+	element, err := op.window.Describe(op.ctx, target, false)
+	op.found.Element = elementOf(element)
+	return err
+}
+
+// person uses a class that no answer can permit, so the step is done when the card says so.
+func (op *operation) person(args arguments) error {
+	return op.handOver(store.Approval{
+		Class: string(policy.Credential), Summary: clip(string(args.Text), 2000), URL: cmp.Or(op.start.URL, op.lastURL),
+		Reason: "The recipe leaves this step to you.",
+	})
+}

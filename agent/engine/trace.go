@@ -1,0 +1,210 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/store"
+)
+
+// outlineTexts bounds what is kept of the page that follows a write.
+const outlineTexts = 300
+
+const nothingChanged = "Nothing changed."
+
+// Trace is what one call did, in terms that outlive the page. Recipes are proposed from traces. It is redacted.
+type Trace struct {
+	Acts []Act `json:"acts,omitempty"`
+	// From and To are the tab's address before and after.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Status is that of the document that the call led to, or 0.
+	Status int `json:"status,omitempty"`
+	// Dispatched is true if any input was given to the page.
+	Dispatched bool `json:"dispatched,omitempty"`
+	// Sent counts the writes that the call caused, and Late those of earlier input. Answers are the statuses of both.
+	Sent    int   `json:"sent,omitempty"`
+	Late    int   `json:"late,omitempty"`
+	Answers []int `json:"answers,omitempty"`
+	// ByPerson is true if the person had the tab, and may have sent anything.
+	ByPerson   bool `json:"by_person,omitempty"`
+	Downloaded bool `json:"downloaded,omitempty"`
+	// Inert is true if the page was seen to do nothing, and Lost if the outcome is unknown.
+	Inert bool `json:"inert,omitempty"`
+	Lost  bool `json:"lost,omitempty"`
+	// After is the page that followed a write.
+	After *Outline `json:"after,omitempty"`
+	// Seen is page text that was read, after the call.
+	Seen string `json:"-"`
+}
+
+// Act is one gesture, with its real target as it was before the dispatch.
+type Act struct {
+	// Do is a recipe's word for it, such as click.
+	Do     string   `json:"do"`
+	Target *Element `json:"target,omitempty"`
+	To     *Element `json:"to,omitempty"`
+	// Text is what was typed, a key, an address or a state.
+	Text   string   `json:"text,omitempty"`
+	Values []string `json:"values,omitempty"`
+	Slowly bool     `json:"slowly,omitempty"`
+	// ForPerson is true for a gesture that only a person can make.
+	ForPerson bool `json:"for_person,omitempty"`
+}
+
+// Element is a target, with what else a recipe is proposed from.
+type Element struct {
+	Target
+	InputType string `json:"input_type,omitempty"`
+	Secret    bool   `json:"secret,omitempty"`
+	// Cells are all the texts of its row, and Peers counts the rows that have such a control.
+	Cells []string `json:"cells,omitempty"`
+	Peers int      `json:"peers,omitempty"`
+	// Title is true for a link that begins its row.
+	Title bool `json:"title,omitempty"`
+}
+
+// Outline is what a page says, without any field's value.
+type Outline struct {
+	Texts    []string `json:"texts,omitempty"`
+	Notices  []string `json:"notices,omitempty"`
+	Headings []string `json:"headings,omitempty"`
+	Errors   []string `json:"errors,omitempty"`
+	// Fields are the names of its fields.
+	Fields []string `json:"fields,omitempty"`
+}
+
+// Traces returns what a run's calls did, oldest first.
+func Traces(ctx context.Context, db *store.Store, runID string) ([]Trace, error) {
+	operations, err := db.Operations(ctx, runID)
+	var traces []Trace
+	for _, op := range operations {
+		var kept record
+		if json.Unmarshal(op.Result, &kept) == nil && kept.Did != nil {
+			kept.Did.Seen = strings.TrimPrefix(kept.Text, kept.Effect)
+			traces = append(traces, *kept.Did)
+		}
+	}
+	return traces, err
+}
+
+// elementOf is nil for the page as a whole.
+func elementOf(e browser.Element) *Element {
+	about := e.About
+	if about.Role == "" || e.Tag == "body" || e.Tag == "html" {
+		return nil
+	}
+	about.Name, about.Section = cmp.Or(about.Name, "(none)"), cmp.Or(about.Section, "(none)")
+	return &Element{Target: Target(about.Description), InputType: e.InputType, Secret: e.Secret, Cells: about.Cells, Peers: about.Peers, Title: about.Title}
+}
+
+func (op *operation) did(act Act) { op.trace.Acts = append(op.trace.Acts, act) }
+
+// performTraced is perform, and keeps the act if it was done, by the engine or by the person.
+func (op *operation) performTraced(a action, act Act) (reading, error) {
+	dispatch := a.dispatch
+	a.dispatch = func(commit browser.Commit) (browser.Effect, error) {
+		return dispatch(func() error {
+			err := commit()
+			op.trace.Dispatched = op.trace.Dispatched || err == nil
+			return err
+		})
+	}
+	r, err := op.perform(a)
+	handedOver := errors.Is(err, errHandedOver)
+	if handedOver && op.guard.policy().Decide(r.class) != policy.HandOver {
+		// The person permitted the class, and left the step undone.
+		op.found.Again = true
+		return r, err
+	}
+	if act.Do == "" || err != nil && !handedOver || err == nil && op.effect.Unseen {
+		return r, err
+	}
+	if act.Target == nil {
+		act.Target = elementOf(r.element)
+	}
+	if act.Do == "click" && slices.Contains(checkable, r.element.Role) {
+		act.Do, act.Text = "tick", "true"
+		if r.element.Checked && r.element.Role != "radio" {
+			act.Text = "false"
+		}
+	}
+	if a.secret != "" {
+		act.Text = "{{secret:" + a.secret + "}}"
+	} else if (r.class == policy.Credential || r.element.Secret) && len(a.values) > 0 {
+		act.Text, act.Values = "", nil
+	}
+	act.ForPerson = handedOver || r.element.Role == "canvas"
+	op.did(act)
+	return r, err
+}
+
+// tally counts the approved writes that left, since it was last taken.
+type tally struct {
+	sent    int
+	answers []int
+}
+
+func (g *guard) takeTally() tally {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	taken := g.tally
+	g.tally = tally{}
+	return taken
+}
+
+// traced runs a tool, and tells its writes from those that earlier input left waiting.
+func (op *operation) traced(run func() error) error {
+	late := op.guard.takeTally()
+	op.trace.Late, op.trace.Answers, op.withdrawals = late.sent, late.answers, op.guard.withdrawals()
+	err := run()
+	op.ran = true
+	op.completed = err == nil
+	return err
+}
+
+// finishTrace adds what came of the call. Only a write costs a further look at the page.
+func (op *operation) finishTrace(failed bool) *Trace {
+	t := &op.trace
+	own := op.guard.takeTally()
+	t.Sent, t.Answers, t.Lost = own.sent, append(t.Answers, own.answers...), op.result.Status == StatusUnknown
+	if op.card != nil && op.card.Decision.Choice == store.ChoiceOnlyReads {
+		t.Sent = 0
+	}
+	t.ByPerson = op.ran && !t.Lost && !op.found.Again && op.guard.withdrawals() != op.withdrawals
+	if failed && op.completed && t.Sent == 0 && len(t.Acts) > 0 && !t.Lost {
+		// The gesture was made, and what it tried to send was turned down.
+		t.Acts = t.Acts[:len(t.Acts)-1]
+	}
+	if op.window != nil {
+		place := op.window.Place()
+		if op.guard.MayRead(op.start.URL) {
+			t.From = op.start.URL
+		}
+		if t.To = op.result.URL; place.Document != op.start.Document {
+			t.Status = place.Status
+		}
+		if t.Sent > 0 && op.Replay == nil && !failed && !t.Lost && place.Dialog == nil {
+			if after, err := op.window.Outline(op.ctx, outlineTexts); err == nil {
+				t.After = new(Outline(after))
+			}
+		}
+	}
+	t.Inert = slices.Contains(op.lines, nothingChanged)
+	t.Downloaded = slices.ContainsFunc(op.lines, func(line string) bool { return strings.HasPrefix(line, "Downloaded ") })
+	return redacted(t, op.redactJSON)
+}
+
+// redacted masks every text in a value.
+func redacted[T any](value *T, redact func(json.RawMessage) json.RawMessage) *T {
+	encoded, _ := json.Marshal(value) // Plain data only.
+	masked := new(T)
+	_ = json.Unmarshal(redact(encoded), masked) // What does not decode stays out.
+	return masked
+}

@@ -22,7 +22,7 @@ const (
 var (
 	// deviceName is a name that Windows takes for a device, whatever follows a dot.
 	deviceName  = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\pN|lpt\pN)(\.|$)`)
-	errTooLarge = fmt.Errorf("a recipe may have %d KB", MaxRecipeBytes>>10)
+	errTooLarge = fmt.Errorf("a recipe may have %d KiB", MaxRecipeBytes>>10)
 )
 
 func checkName(name string) error {

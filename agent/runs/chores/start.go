@@ -154,13 +154,18 @@ func (l *Library) readRows(j *job, r Request) error {
 	j.File = fmt.Sprintf("%.100s", l.runs.Redact(filepath.Base(cmp.Or(r.RowsName, "the file"))))
 	switch {
 	case len(r.Rows) > MaxRowsBytes:
-		return invalid("rows", "%s has more than %d MB; split it", j.File, MaxRowsBytes>>20)
+		return invalid("rows", "%s has more than %d MiB; split it", j.File, MaxRowsBytes>>20)
 	case len(j.recipe.Parameters) == 0:
 		return invalid("rows", "%s has no parameters, so each row would do the same; give it some first", j.recipe.Name)
 	}
 	var wanted []sheet.Column
 	for _, p := range j.recipe.Parameters {
-		wanted = append(wanted, sheet.Column{Name: p.Name, Kind: p.Kind, Check: func(value string) (string, error) { return l.checkValue(j, p, value) }})
+		wanted = append(wanted, sheet.Column{Name: p.Name, Kind: p.Kind, Check: func(value string) (string, error) {
+			if p.Kind == recipe.KindFile && value != "" && r.RowsDir != "" && !filepath.IsAbs(value) {
+				value = filepath.Join(r.RowsDir, value)
+			}
+			return l.checkValue(j, p, value)
+		}})
 	}
 	table, err := sheet.Read(r.Rows, wanted, sheet.Options{Sheet: r.Sheet, Dates: r.Dates, Decimal: r.Decimal})
 	if err != nil {

@@ -74,6 +74,8 @@ type Request struct {
 	// Rows is a CSV or xlsx file, and RowsName its name, for messages.
 	Rows     []byte `json:"rows,omitempty"`
 	RowsName string `json:"rows_name,omitempty"`
+	// RowsDir is the absolute path of the file's folder, where the relative paths in a column of files start.
+	RowsDir string `json:"rows_dir,omitempty"`
 	// Sheet picks a sheet of an xlsx file by name. Default: the one that has the recipe's columns.
 	Sheet string `json:"sheet,omitempty"`
 	// Dates is "dmy" or "mdy", and Decimal is "." or ",", for a file that is ambiguous without them.

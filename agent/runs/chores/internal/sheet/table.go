@@ -142,7 +142,7 @@ func (g *grid) table(wanted []Column, options Options) (Table, error) {
 		row := Row{Line: l.number, Values: make([]string, len(columns))}
 		for i, c := range columns {
 			if size += len(l.at(c.index).text); size > maxValueBytes {
-				return Table{}, fmt.Errorf("its values come to more than %d MB; split it", maxValueBytes>>20)
+				return Table{}, fmt.Errorf("its values come to more than %d MiB; split it", maxValueBytes>>20)
 			}
 			if row.Values[i], err = readers[i](l.at(c.index)); err != nil {
 				p.add("row %d, column %s (%s): %v", l.number, letters(c.index), c.Name, err)
@@ -182,7 +182,7 @@ func (c placed) reader(data []line, options Options) func(cell) (string, error) 
 		case own.problem != "":
 			return "", errors.New(own.problem)
 		case len(value) > maxCellBytes:
-			return "", fmt.Errorf("a cell may have %d KB", maxCellBytes>>10)
+			return "", fmt.Errorf("a cell may have %d KiB", maxCellBytes>>10)
 		case shortened.MatchString(value):
 			return "", fmt.Errorf("%q has lost digits; format the column as text, enter it again and save", value)
 		case value != "" && !own.typed:

@@ -41,7 +41,7 @@ func (w *workbook) open(name string, limit uint64) (io.ReadCloser, error) {
 	}
 	size := w.zip.File[i].UncompressedSize64
 	if w.unpacked += size; size > limit || w.unpacked > maxUnpacked {
-		return nil, fmt.Errorf("it unpacks to more than %d MB; save the rows alone as CSV", limit>>20)
+		return nil, fmt.Errorf("it unpacks to more than %d MiB; save the rows alone as CSV", limit>>20)
 	}
 	part, err := w.zip.File[i].Open()
 	if err != nil {

@@ -17,10 +17,14 @@ import (
 	"github.com/chaperone/chaperone/store"
 )
 
+const shownNotes = 10
+
 type batchView struct {
 	chores.Batch
 	// After counts the rows on the pages before this one.
 	After int
+	// Notes say what was made of the file, such as rows that were left out.
+	Notes []string
 }
 
 // batchOf returns nil for a run that has no rows.
@@ -34,7 +38,12 @@ func (d *Dashboard) batchOf(r *http.Request, run store.Run) (*batchView, error) 
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
-	return &batchView{batch, after}, err
+	v := &batchView{Batch: batch, After: after}
+	opening, stepsErr := d.config.Store.Steps(r.Context(), run.ID, 0, shownNotes)
+	for i := 0; i < len(opening) && opening[i].Kind == store.StepNote; i++ {
+		v.Notes = append(v.Notes, opening[i].Text)
+	}
+	return v, errors.Join(err, stepsErr)
 }
 
 func progressText(p chores.Progress) string {

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/chaperone/chaperone/agent/runs/chores"
+	"github.com/chaperone/chaperone/dashboard/card"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -27,6 +28,16 @@ type recipeView struct {
 
 func recipePath(name string, rest ...string) string {
 	return strings.Join(append([]string{"/recipes", url.PathEscape(name)}, rest...), "/")
+}
+
+func parameterHelp(p chores.Parameter) string {
+	switch {
+	case p.Required:
+		return "Needed"
+	case p.Default == "":
+		return "Optional"
+	}
+	return "Default: " + card.Clip(card.Line(p.Default), 60)
 }
 
 func (d *Dashboard) showRecipes(w http.ResponseWriter, r *http.Request) error {
@@ -115,6 +126,20 @@ func (d *Dashboard) commandRecipe(r *http.Request) (reply, error) {
 	return reply{}, store.ErrNotFound
 }
 
+// flagAdvice matches where the library's refusals advise a flag of the command line.
+var flagAdvice = regexp.MustCompile(`(?:add |with |use )?--(set [^=\s]+=.*|(?:dates|decimal|sheet|again|replace)\b)`)
+
+// inFormWords points at the page's inputs instead.
+func inFormWords(message string) string {
+	return flagAdvice.ReplaceAllStringFunc(message, func(advice string) string {
+		verb, flag, _ := strings.Cut(advice, "--")
+		if strings.HasPrefix(flag, "set ") {
+			return "fill it in above"
+		}
+		return strings.Replace(verb, "add", "use", 1) + "the option “" + strings.ToUpper(flag[:1]) + flag[1:] + "”"
+	})
+}
+
 // requestOf reads what the forms of a run and of a schedule have in common.
 func (d *Dashboard) requestOf(r *http.Request, name string) (chores.Detail, chores.Request, error) {
 	request := chores.Request{
@@ -133,10 +158,8 @@ func (d *Dashboard) requestOf(r *http.Request, name string) (chores.Detail, chor
 		}
 	}
 	for _, p := range recipe.Parameters {
-		// A default that was left alone is not the owner's word, and must not stand in for a missing column.
-		value := strings.ReplaceAll(r.PostFormValue(valuePrefix+p.Name), "\r\n", "\n")
-		if r.PostForm.Has(valuePrefix+p.Name) && value != p.Default && (value != "" || p.Kind != "file") {
-			request.Values[p.Name] = value
+		if value := r.PostFormValue(valuePrefix + p.Name); value != "" {
+			request.Values[p.Name] = strings.ReplaceAll(value, "\r\n", "\n")
 		}
 	}
 	return recipe, request, nil
@@ -149,9 +172,6 @@ func (d *Dashboard) runRecipe(r *http.Request, name string) (_ reply, err error)
 	}
 	if request.RowsName, request.Rows, err = readUpload(r, "rows", chores.MaxRowsBytes); err != nil {
 		return reply{}, err
-	}
-	if request.Rows != nil {
-		maps.DeleteFunc(request.Values, func(_, value string) bool { return value == "" })
 	}
 	request.Sheet, request.Dates, request.Decimal = trimmed(r, "sheet"), trimmed(r, "dates"), trimmed(r, "decimal")
 	request.Again, request.Strict, request.ReadOnly = trimmed(r, "again") != "", trimmed(r, "strict") != "", trimmed(r, "read_only") != ""

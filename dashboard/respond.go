@@ -62,7 +62,7 @@ func (d *Dashboard) explain(r *http.Request, err error) (int, reply) {
 		return http.StatusInternalServerError, reply{Error: "Something went wrong. The daemon's log has the cause."}
 	}
 	message := strings.TrimPrefix(strings.TrimSpace(err.Error()), store.ErrInvalid.Error()+": ")
-	return status, reply{Error: card.Sentence(card.Visible(message)), Field: field}
+	return status, reply{Error: card.Sentence(card.Visible(inFormWords(message))), Field: field}
 }
 
 func (d *Dashboard) page(handle func(http.ResponseWriter, *http.Request) error) http.Handler {

@@ -187,7 +187,7 @@ func (f *follower) homeHint() string {
 }
 
 func (f *follower) showStep(step client.Step) {
-	if !f.batch {
+	if !f.batch || step.Kind == store.StepNote {
 		f.tellIn(stepStyle(step), "%s", stepLine(step))
 	}
 }

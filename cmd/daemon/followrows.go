@@ -7,6 +7,7 @@ import (
 
 	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/store"
 )
 
 // progressPage is how many rows a follower reads at a time. Most events finish one row, or none.
@@ -53,8 +54,14 @@ func (f *follower) tick(ctx context.Context, line string) error {
 	if err == nil {
 		err = f.daemon.Tick(ctx, f.runID, client.Ticks{ReviewID: f.review.ID, Rows: rows})
 	}
-	if err == nil {
-		f.tell("%s", tickedLine(*f.review, rows))
+	if err != nil {
+		return err
+	}
+	f.tell("%s", tickedLine(*f.review, rows))
+	// No event would tell of a card that its own tick did not cover.
+	card, err := f.daemon.Approval(ctx, f.review.Card.ID)
+	if err == nil && card.State == store.Pending {
+		f.ask(ctx, card)
 	}
 	return err
 }

@@ -132,6 +132,9 @@ func describeReview(review client.Review) string {
 	if len(review.Same) > 0 {
 		text += "\n  Every row sends:\n" + cardBody(client.Approval{Fields: review.Same})
 	}
+	if len(review.Unseen) > 0 {
+		text += "\n  Not shown by this request: " + strings.Join(review.Unseen, ", ") + ". A row for which that changes the request asks again."
+	}
 	rows := [][]string{append([]string{"", "ROW"}, review.Columns...)}
 	for _, row := range review.Rows {
 		cells := []string{"", strconv.Itoa(row.Number)}

@@ -7,6 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/internal/daemontest"
 )
 
 // TestEveryPage has axe-core check each page, empty, busy and failed, in both themes and at two widths.
@@ -22,6 +25,7 @@ func TestEveryPage(t *testing.T) {
 		p.toFront()
 		p.visit(url)
 		p.sees("body", expected)
+		ask[any](p, "unfold")
 		check(t, p.evaluate(string(axe), nil))
 		for _, width := range []int{1280, 360} {
 			for _, theme := range []string{"light", "dark"} {
@@ -45,6 +49,10 @@ func TestEveryPage(t *testing.T) {
 	review("empty-history", w.URL+"/runs", "No runs yet")
 	review("empty-audit", w.URL+"/audit", "Nothing has been decided")
 	review("empty-settings", w.URL+"/settings", "Paired browsers")
+	review("empty-recipes", w.URL+"/recipes", "No recipes yet")
+	review("empty-schedules", w.URL+"/schedules", "No schedules")
+	review("empty-grants", w.URL+"/grants", "No standing grants")
+	review("empty-secrets", w.URL+"/secrets", "Store a secret")
 	review("failed-address", w.URL+"/runs/none", "nothing at this address")
 	review("failed-panel", panelURL, "Not paired")
 
@@ -57,6 +65,8 @@ func TestEveryPage(t *testing.T) {
 	review("calm-inbox", w.URL, "Nothing needs you")
 	review("done-run", w.URL+"/runs/"+invoices, "Harbour Hotel")
 	review("failed-run", w.URL+"/runs/"+failed, "the key was refused")
+
+	reviewRepeating(w, review)
 
 	lost := w.start(loseAnswer)
 	w.JSON(nil, "approve", w.AwaitApproval(lost).ID)
@@ -79,4 +89,35 @@ func TestEveryPage(t *testing.T) {
 	if len(ask[[]string](p, "axe")) == 0 {
 		t.Error("axe-core missed a planted fault, so its silence above proves nothing")
 	}
+}
+
+func reviewRepeating(w *world, review func(name, url, expected string)) {
+	batch := w.expenseBatch()
+	run, card := w.URL+"/runs/"+batch, w.AwaitApproval(batch).ID
+	review("waiting-batch", run, "Review all 5 rows")
+	review("review", run+"/review", "Station Cafe")
+	review("new-grant", w.URL+"/approvals/"+card+"/grant", "Most uses")
+	w.JSON(nil, "grant", "add", card, "--count", "1")
+	w.Await("the third row's card", func() bool { return len(w.site.At("/expenses")) == 3 })
+	w.AwaitApproval(batch)
+	w.JSON(nil, "recipe", "tick", batch, "4")
+	w.awaitEnd(batch)
+	review("done-batch", run, "2 skipped")
+	review("ended-review", run+"/review", "No rows wait")
+
+	var once client.Run
+	w.JSON(&once, "recipe", "run", "expense", "--set", "merchant=City Cabs", "--set", "amount=9", "--detach")
+	w.JSON(nil, "grant", "add", w.AwaitApproval(once.ID).ID)
+	w.JSON(nil, "schedule", "add", "expense", "every monday at 9:00", "--set", "amount=9", "--tz", "Europe/Berlin")
+	notes := daemontest.StartNotes(w.t)
+	w.JSON(nil, "recipe", "import", w.file("note.yaml", notes.Recipe()))
+	check(w.t, os.WriteFile(filepath.Join(w.Home, "recipes", "broken.yaml"), []byte("version: 1\nstep: []\n"), 0o600))
+	w.mended(notes)
+	review("busy-recipes", w.URL+"/recipes", "Sites to accept")
+	review("busy-recipe", w.URL+"/recipes/expense", "Europe/Berlin")
+	review("imported-recipe", w.URL+"/recipes/note", "accept its sites")
+	review("mended-recipe", w.URL+"/recipes/mended", "Keep the change")
+	review("broken-recipe", w.URL+"/recipes/broken", "cannot be read")
+	review("busy-schedules", w.URL+"/schedules", "Next:")
+	review("busy-grants", w.URL+"/grants", "10 of 10 uses")
 }

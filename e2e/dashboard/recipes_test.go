@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/internal/daemontest"
 )
 
@@ -27,6 +28,31 @@ func TestChoresThatRepeatInTheDashboard(t *testing.T) {
 	grantAndWatch(w, p, notes)
 	w.setModel()
 	saveEditAndReplay(w, p)
+	keepAMend(w, p, daemontest.StartNotes(t))
+}
+
+// mended imports a recipe, named mended, whose button the site does not have, and has the model mend a run of it.
+func (w *world) mended(notes *daemontest.Notes) {
+	outdated := strings.Replace(notes.Recipe(), "name: Save note}", "name: Keep it}, wait: 1", 1)
+	w.JSON(nil, "recipe", "import", w.file("old.yaml", outdated), "--name", "mended", "--allow", notes.Host)
+	var run client.Run
+	w.JSON(&run, "recipe", "run", "mended", "--set", "note=tea", "--detach")
+	w.JSON(nil, "approve", w.AwaitApproval(run.ID).ID)
+	w.succeeds(run.ID)
+}
+
+func keepAMend(w *world, p *page, notes *daemontest.Notes) {
+	w.mended(notes)
+	notes.WantPosts(w.t, "/save tea")
+	if shown := w.CLI("recipe", "show", "mended").Stdout; !strings.Contains(shown, `Before: Click button "Keep it"`) || !strings.Contains(shown, "recipe accept mended") {
+		w.t.Errorf("the command line shows: %s", shown)
+	}
+	p.visit(w.URL + "/recipes/mended")
+	p.sees(".mend", "Before", `button "Keep it"`, "After", `button "Save note"`)
+	p.sees("#recipe-steps", `button "Keep it"`)
+	p.press("Keep the change")
+	p.sees("#recipe-steps", `button "Save note"`)
+	await(p, 0, "count", ".mend")
 }
 
 const hostileNote = "<u id=planted>007"

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/internal/samplesite"
 )
 
 // screenshot saves the whole page.
@@ -30,6 +31,18 @@ func (p *page) capture(path string) {
 	if err := os.WriteFile(path, shot.Data, 0o644); err != nil {
 		p.t.Fatal(err)
 	}
+}
+
+// expenseBatch saves a filed expense as a recipe, and returns a run of it over five rows once that asks.
+func (w *world) expenseBatch() string {
+	first := w.start(fileExpense)
+	w.JSON(nil, "approve", w.AwaitApproval(first).ID)
+	w.succeeds(first)
+	w.JSON(nil, "recipe", "save", first, "expense")
+	var batch client.Run
+	w.JSON(&batch, "recipe", "run", "expense", "--rows", w.file("march.csv", samplesite.Rows), "--detach")
+	w.AwaitApproval(batch.ID)
+	return batch.ID
 }
 
 // TestScreenshotsForTheDocs remakes docs/images.
@@ -58,4 +71,9 @@ func TestScreenshotsForTheDocs(t *testing.T) {
 	p.theme("light")
 	p.sees(".card", "min left")
 	p.screenshot(images+"panel.png", 400, 1.5)
+
+	p.visit(w.URL + "/runs/" + w.expenseBatch() + "/review")
+	p.click("label", "All")
+	p.click("label", "Row 3")
+	p.screenshot(images+"review.png", 1180, 1.5)
 }

@@ -185,6 +185,9 @@ func (w *world) script() mt.Script {
 		if strings.Contains(c.Text(), "Call the tool report") {
 			return mt.Call("report", mt.Args{"status": "ready"})
 		}
+		if strings.Contains(c.Text(), "Call pick with the ref") {
+			return mt.On("pick", "button", "Save note", nil)(c)
+		}
 		text := strings.ReplaceAll(c.Text()+c.Evidence(), "‹", "<")
 		for task, script := range scripts {
 			if strings.Contains(text, task) {

@@ -69,7 +69,7 @@ func (p *player) playRows(ctx context.Context) error {
 		if left, err := p.store.BatchRows(ctx, p.x.ID(), store.RowPending, 0, 1); err != nil || len(left) == 0 {
 			return err
 		}
-		reason := fmt.Sprintf("%d rows in a row did not go through; the last, row %d: %s. Resume the run to go on, or stop it", len(trouble), row.Line, row.Note)
+		reason := fmt.Sprintf("%d rows in a row did not go through; the last, row %d of the file: %s. Resume the run to go on, or stop it", len(trouble), row.Line, row.Note)
 		if err := p.x.Park(ctx, reason); err != nil {
 			return err
 		}

@@ -75,7 +75,7 @@ func (l *Library) Results(ctx context.Context, runID, format string, w io.Writer
 	}
 	extracted := slices.Sorted(maps.Keys(found))
 	header := slices.Clone(b.Columns)
-	for _, name := range slices.Concat([]string{"result", "note", "row"}, extracted) {
+	for _, name := range slices.Concat([]string{"result", "note", "row in file"}, extracted) {
 		// The file can be run again, so no heading may pass for a parameter.
 		for slices.ContainsFunc(header, func(taken string) bool { return strings.EqualFold(taken, name) }) {
 			name = "run " + name

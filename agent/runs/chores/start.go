@@ -187,7 +187,6 @@ func (l *Library) readRows(j *job, r Request) error {
 		j.notes = append(j.notes, fmt.Sprintf("%s has no column %s, so every row has %q.", j.File, p.Name, p.Default))
 	}
 	if len(table.Notes) > 0 {
-		slices.Sort(table.Notes)
 		j.notes = append(j.notes, fmt.Sprintf("Left out as notes or totals: row %.200s.", strings.ReplaceAll(strings.Trim(fmt.Sprint(table.Notes), "[]"), " ", ", ")))
 	}
 	for _, row := range table.Rows {

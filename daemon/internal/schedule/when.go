@@ -99,6 +99,10 @@ func (w when) nextOf(spec *cron.SpecSchedule, now time.Time) time.Time {
 	for from := now.Truncate(time.Second).Add(time.Second).In(w.zone); from.Sub(now) < searchSpan; {
 		offset := offsetAt(from)
 		start, end := from.ZoneBounds()
+		if !end.IsZero() && !end.After(from) {
+			// Where a zone goes by a rule, Go ends a leap year's last stretch a day early.
+			end = end.Add(24 * time.Hour)
+		}
 		if back := offsetAt(start.Add(-time.Second)) - offset; !start.IsZero() && spec.Hour&allHours != allHours && from.Before(start.Add(back)) {
 			from = start.Add(back)
 		}

@@ -71,6 +71,11 @@ func place(header line, wanted []Column) (columns []placed, others []string, err
 	return columns, others, nil
 }
 
+// wants reports whether the line has anything in the columns.
+func wants(columns []placed, l line) bool {
+	return slices.ContainsFunc(columns, func(c placed) bool { return l.at(c.index) != cell{} })
+}
+
 var totalLabel = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|somme|итого|合計|合计)\s*:?$`)
 
 // body separates the data from repeated headers, and from the notes and totals below it.
@@ -89,15 +94,17 @@ func (g *grid) body(columns []placed, p *problems) (data []line, notes []int) {
 		tail--
 	}
 	// Where a row of one cell is ordinary, one at the end is too.
-	sparse := tail == 0 || slices.ContainsFunc(data[:tail], lone)
+	sparse := tail == 0 || slices.ContainsFunc(data[:tail], func(l line) bool { return lone(l) && wants(columns, l) })
 	kept, apart := data[:tail:tail], false
 	for i := tail; i < len(data); i++ {
 		l := data[i]
 		apart = apart || i > 0 && l.number > data[i-1].number+1
 		complete := !slices.ContainsFunc(columns, func(c placed) bool { return l.at(c.index).text == "" })
 		switch {
-		case lone(l) && sparse:
+		case !wants(columns, l), lone(l) && sparse && !apart:
 			kept = append(kept, l)
+		case lone(l) && sparse:
+			p.add("row %d (%.60q) may be a note; if so, delete it, and if not, delete the empty rows above it", l.number, strings.Join(l.filled(), " "))
 		case apart || l.bare && strings.HasPrefix(l.cells[0].text, "#") || total(l) && !complete:
 			notes, apart = append(notes, l.number), true
 		default:
@@ -135,7 +142,7 @@ func (g *grid) table(wanted []Column, options Options) (Table, error) {
 				l.number, len(l.cells), len(header.cells))
 			continue
 		}
-		if !slices.ContainsFunc(columns, func(c placed) bool { return l.at(c.index) != cell{} }) {
+		if !wants(columns, l) {
 			t.Notes = append(t.Notes, l.number)
 			continue
 		}
@@ -153,6 +160,7 @@ func (g *grid) table(wanted []Column, options Options) (Table, error) {
 	if err := p.err(); err != nil {
 		return Table{}, err
 	}
+	slices.Sort(t.Notes)
 	if len(t.Rows) == 0 {
 		return Table{}, errors.New("it has a header and no rows")
 	}

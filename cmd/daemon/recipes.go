@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -149,7 +150,7 @@ func (a *app) saveRecipeCommand() *cobra.Command {
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			r, err := c.SaveRecipe(ctx, args[0], client.RecipeName{Name: args[1], Replace: replace})
 			if err != nil {
-				return err
+				return withReplaceFlag(err)
 			}
 			defer a.tell("Saved. `chaperone recipe run %s` replays it without a model.", r.Name)
 			return a.result(r, describeRecipe(r))
@@ -157,6 +158,14 @@ func (a *app) saveRecipeCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&replace, "replace", false, "replace a recipe of that name, and end its grants")
 	return command
+}
+
+// withReplaceFlag says how, where the daemon advises replacing a recipe.
+func withReplaceFlag(err error) error {
+	if refusal, ok := errors.AsType[*client.Error](err); ok && strings.HasSuffix(refusal.Message, "replace it") {
+		refusal.Message += " with --replace"
+	}
+	return err
 }
 
 // readInput reads a file, or stdin for "-".
@@ -195,7 +204,7 @@ func (a *app) importRecipeCommand() *cobra.Command {
 			file.Source = string(source)
 			r, err := c.PutRecipe(ctx, file)
 			if err != nil {
-				return err
+				return withReplaceFlag(err)
 			}
 			return a.result(r, describeRecipe(r))
 		}),

@@ -80,7 +80,7 @@ func importGrantAndWatch(t *testing.T, d *daemontest.Daemon, site *daemontest.No
 		t.Errorf("the webhook should know of one card and one change, and no values: %s", messages)
 	}
 	d.JSON(nil, "schedule", "pause", watch.ID)
-	want(t, d.CLI("schedule", "list"), 0, "paused", `"0" is now "2"`)
+	want(t, d.CLI("schedule", "list"), 0, "paused", `saves was "0" and is now "2"`)
 	d.JSON(nil, "schedule", "remove", watch.ID)
 
 	d.JSON(nil, "grant", "revoke", grants[0].ID)

@@ -85,7 +85,7 @@ func TestValues(t *testing.T) {
 		options     Options
 		want        string
 	}{
-		{"number", "007|-3|(4.50)|5-|+6|.5|−2", Options{}, "007|-3|-4.50|-5|6|0.5|-2"},
+		{"number", "007|-3|(4.50)|5-|+6|.5|−2|7.25E-02|１２．５", Options{}, "007|-3|-4.50|-5|6|0.5|-2|0.0725|12.5"},
 		{"number", "1.234|12,5", Options{}, "1234|12.5"},
 		{"number", "1.234|12.5", Options{}, "1.234|12.5"},
 		{"number", "1,234", Options{Decimal: "."}, "1234"},
@@ -93,7 +93,7 @@ func TestValues(t *testing.T) {
 		{"date", "01/02/2026|13/02/2026", Options{}, "2026-02-01|2026-02-13"},
 		{"date", "01/02/26", Options{Dates: "mdy"}, "2026-01-02"},
 		{"date", "3/3/2026|5-Jan-26|Monday, March 2nd, 2026|2026-01-05 00:00:00|2026/1/6|20260107", Options{}, "2026-03-03|2026-01-05|2026-03-02|2026-01-05|2026-01-06|2026-01-07"},
-		{"", "01/02/2026|1.234|00120", Options{}, "01/02/2026|1.234|00120"},
+		{"", "01/02/2026|1.234|00120|a\u00a0b", Options{}, "01/02/2026|1.234|00120|a b"},
 	} {
 		var got []string
 		for _, row := range values(t, "sep=;\nv\n"+strings.ReplaceAll(c.cells, "|", "\n"), []Column{{Name: "v", Kind: c.kind}}, c.options) {

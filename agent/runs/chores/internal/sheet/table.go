@@ -168,7 +168,7 @@ func (g *grid) table(wanted []Column, options Options) (Table, error) {
 }
 
 // shortened is a long number as a spreadsheet saves it in a CSV file, with its last digits gone.
-var shortened = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
+var shortened = regexp.MustCompile(`^\d[.,]\d+E\+(1[1-9]|[2-9]\d)$`)
 
 // reader returns how to read the column's cells, given what all of them show about its spelling.
 func (c placed) reader(data []line, options Options) func(cell) (string, error) {
@@ -186,7 +186,8 @@ func (c placed) reader(data []line, options Options) func(cell) (string, error) 
 		read = dateReader(texts, options.Dates)
 	}
 	return func(own cell) (value string, err error) {
-		switch value = own.text; {
+		// A no-break space cannot be seen in a cell, and would make another name of the same one.
+		switch value = strings.ReplaceAll(own.text, "\u00a0", " "); {
 		case own.problem != "":
 			return "", errors.New(own.problem)
 		case len(value) > maxCellBytes:

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"golang.org/x/text/width"
 )
 
 // spellings are the two ways to write a number, by their decimal mark. Groups have three digits, or two in India.
@@ -16,17 +18,22 @@ var spellings = map[string]*regexp.Regexp{
 	",": regexp.MustCompile(`^(\d*|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,(\d+))?$`),
 }
 
-var plainMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", "'", "−", "-")
+var exponent = regexp.MustCompile(`^-?\d(\.\d+)?[eE][-+]?\d\d?$`)
+
+var plainMarks = strings.NewReplacer("\u202f", " ", "\u2009", " ", "’", "'", "−", "-")
 
 // numberReadings returns what text means with each decimal mark that fits it, and its currency sign.
 func numberReadings(text string) (readings map[string]string, currency string) {
+	if value, err := strconv.ParseFloat(text, 64); err == nil && exponent.MatchString(text) {
+		return map[string]string{".": decimal(value, -1), ",": decimal(value, -1)}, ""
+	}
 	text = strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Sc, r) && currency == "" {
 			currency = string(r)
 			return -1
 		}
 		return r
-	}, plainMarks.Replace(text))
+	}, plainMarks.Replace(width.Fold.String(text)))
 	text, sign := strings.TrimSpace(text), "-"
 	switch {
 	case strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")"):
@@ -126,7 +133,7 @@ func isoDate(year, month, day string) string {
 
 // dateReadings returns what text means in each order that fits it.
 func dateReadings(text string) map[string]string {
-	text = weekday.ReplaceAllString(midnight.ReplaceAllString(plainMarks.Replace(text), ""), "")
+	text = weekday.ReplaceAllString(midnight.ReplaceAllString(plainMarks.Replace(width.Fold.String(text)), ""), "")
 	var dmy, mdy string
 	if m := yearLast.FindStringSubmatch(text); m != nil {
 		dmy, mdy = isoDate(m[3], m[2], m[1]), isoDate(m[3], m[1], m[2])

@@ -1,0 +1,91 @@
+//go:build long
+
+package rows_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chaperone/chaperone/agent/runs/chores"
+	"github.com/chaperone/chaperone/internal/daemontest"
+	"github.com/chaperone/chaperone/store"
+)
+
+func TestLongBatchWithThreeKills(t *testing.T) {
+	c := newChore(t, daemontest.Start(t, daemontest.Options{}), steps)
+	batch := killed(c, 500, kill{row: 120, atServer: true}, kill{row: 260}, kill{row: 410, atServer: true})
+	t.Logf("%s; the server received %d; median of the first 50 rows %d ms, of the last 50 %d ms",
+		batch.Progress, len(c.entries()), median(batch.Rows[:50]), median(batch.Rows[450:]))
+}
+
+func median(rows []chores.Row) int64 {
+	var millis []int64
+	for _, row := range rows {
+		millis = append(millis, row.Millis)
+	}
+	slices.Sort(millis)
+	return millis[len(millis)/2]
+}
+
+// cost is what a batch took of a daemon that has done nothing else.
+type cost struct {
+	// wall and processor are milliseconds for each row, and memory is the daemon's resident MB at the end.
+	wall, processor, memory float64
+}
+
+// usage reads a process's time on a processor, in milliseconds, and its resident MB. It needs Linux.
+func usage(t *testing.T, pid int) (processor, memory float64) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	must(t, err)
+	_, rest, _ := strings.Cut(string(stat), ") ")
+	field := func(number int) float64 {
+		value, err := strconv.ParseFloat(strings.Fields(rest)[number-3], 64)
+		must(t, err)
+		return value
+	}
+	return (field(14) + field(15)) * 10, field(24) * float64(os.Getpagesize()) / 1e6
+}
+
+func measure(t *testing.T, rows int) cost {
+	d := daemontest.Start(t, daemontest.Options{})
+	defer d.Stop()
+	c := newChore(t, d, steps)
+	status, err := c.Client.Status(t.Context())
+	must(t, err)
+	last := make(chan struct{})
+	c.hook(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasPrefix(entry(rows), r.FormValue("title")) {
+			close(last)
+		}
+		return false
+	})
+	id := c.rows(entriesFile(rows))
+	c.tickAll(id)
+	before, _ := usage(t, status.PID)
+	began := time.Now()
+	// To ask for progress meanwhile would be measured too.
+	select {
+	case <-last:
+	case <-time.After(30 * time.Minute):
+		t.Fatalf("gave up at %s", c.batch(id).Progress)
+	}
+	c.AwaitState(id, store.RunSucceeded)
+	after, memory := usage(t, status.PID)
+	found := cost{float64(time.Since(began).Milliseconds()) / float64(rows), (after - before) / float64(rows), memory}
+	equal(t, "writes", len(c.entries()), rows)
+	t.Logf("%3d rows: %.0f ms a row, of which %.1f ms in the daemon; %.1f MB resident", rows, found.wall, found.processor, found.memory)
+	return found
+}
+
+// TestLongBatchCostsAreFlat kills nothing, since a restart would hide a leak. The wall time depends on the machine's load, so it is only printed.
+func TestLongBatchCostsAreFlat(t *testing.T) {
+	if few, many := measure(t, 50), measure(t, 500); many.processor > 1.3*few.processor || many.memory > 1.15*few.memory {
+		t.Errorf("50 rows cost %+v, and 500 cost %+v", few, many)
+	}
+}

@@ -94,7 +94,7 @@ func (d *Dashboard) sendResults(w http.ResponseWriter, r *http.Request) error {
 
 type reviewView struct {
 	chores.Review
-	// Shown is the real card, with only the values that every row sends alike.
+	// Shown is the real card, with only the values and addresses that every row sends alike.
 	Shown         card.Card
 	ExtensionOnly bool
 }
@@ -112,10 +112,7 @@ func (d *Dashboard) showReview(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	alike := review.Card
-	alike.Fields, alike.Requests = review.Same, slices.Clone(alike.Requests)
-	for i := range alike.Requests {
-		alike.Requests[i].Fields = nil
-	}
+	alike.Fields, alike.Requests = review.Same, nil
 	v := reviewView{review, card.Of(alike, run.Task, d.config.Dir), d.config.ExtensionOnly}
 	return d.render(w, r, frame{Title: "Review the rows", Section: "/runs"}, reviewPage(v))
 }

@@ -68,7 +68,7 @@ func cardBody(card client.Approval) string {
 	}
 	addFields := func(fields []store.Field) {
 		for _, field := range fields {
-			name := field.Name
+			name := cmp.Or(field.Name, field.Label)
 			if field.Label != "" && !strings.EqualFold(field.Label, name) {
 				name = fmt.Sprintf("%s (%s)", field.Label, name)
 			}

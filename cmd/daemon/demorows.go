@@ -54,6 +54,6 @@ func (a *app) demoRows(ctx context.Context, c *client.Client, runID string, star
 		return err
 	}
 	started(run.ID)
-	a.results, a.stopsUnanswered = resultsBeside(path, run.ID), true
+	a.stopsUnanswered = true
 	return a.follow(ctx, c, run.ID, stopOnInterrupt)
 }

@@ -123,14 +123,10 @@ func exactly(value string) string {
 
 // describeReview shows all that the ticked rows would send.
 func describeReview(review client.Review) string {
-	alike := review.Card
-	alike.Fields, alike.Requests, alike.Explanation = nil, slices.Clone(alike.Requests), ""
-	for i := range alike.Requests {
-		alike.Requests[i].Fields = nil
-	}
-	text := cardBody(alike)
+	// The card's addresses may be its own row's, so they too come from the review.
+	text := cardBody(client.Approval{Reason: review.Card.Reason})
 	if len(review.Same) > 0 {
-		text += "\n  Every row sends:\n" + cardBody(client.Approval{Fields: review.Same})
+		text += "\n  Alike in every row:\n" + cardBody(client.Approval{Fields: review.Same})
 	}
 	if len(review.Unseen) > 0 {
 		text += "\n  Not shown by this request: " + strings.Join(review.Unseen, ", ") + ". A row for which that changes the request asks again."

@@ -98,7 +98,7 @@ func rowsInAPipe(t *testing.T, d *daemontest.Daemon, site *daemontest.Notes, _ *
 	r := begin(t, d.Command("recipe", "run", "piped", "--rows", rows, "--json"))
 	id := d.AwaitApproval("").RunID
 	d.Await("the review", func() bool { return strings.Contains(r.stderr.String(), "chaperone recipe tick "+id) })
-	want(t, d.CLI("recipe", "review", id), 0, "Review 4 rows", "POST "+site.URL+"save", "007", "salt")
+	want(t, d.CLI("recipe", "review", id), 0, "Review 4 rows", "POST: "+site.URL+"save", "007", "salt")
 	want(t, d.CLI("recipe", "tick", id, "9"), 2, "no row 9")
 	want(t, d.CLI("recipe", "tick", id, "all", "--review", "another"), 1)
 	site.WantPosts(t)

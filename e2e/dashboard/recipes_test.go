@@ -77,7 +77,7 @@ func importAndRunRows(w *world, p *page, notes *daemontest.Notes) {
 	p.click("#run-recipe button", "Run")
 
 	p.press("Review all 3 rows")
-	p.sees("#review", "POST "+notes.URL+"save", hostileNote, "rice", "0 of 3 ticked")
+	p.sees("#review", "POST\n"+notes.URL+"save", hostileNote, "rice", "0 of 3 ticked")
 	await(p, 0, "count", "#planted")
 	p.press("Approve ticked rows")
 	p.sees("#review output", "Tick the rows to send first")

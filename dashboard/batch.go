@@ -3,7 +3,6 @@ package dashboard
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"path"
@@ -44,19 +43,6 @@ func (d *Dashboard) batchOf(r *http.Request, run store.Run) (*batchView, error) 
 		v.Notes = append(v.Notes, opening[i].Text)
 	}
 	return v, errors.Join(err, stepsErr)
-}
-
-func progressText(p chores.Progress) string {
-	text := fmt.Sprintf("%s of %s done", grouped(p.Done), count(p.Total, "row"))
-	for _, part := range []struct {
-		n    int
-		what string
-	}{{p.DoneBefore, "done before"}, {p.Failed, "failed"}, {p.Unknown, "unknown"}, {p.Skipped, "skipped"}, {p.Pending, "to go"}} {
-		if part.n > 0 {
-			text += " · " + grouped(part.n) + " " + part.what
-		}
-	}
-	return text
 }
 
 var rowStandings = map[chores.RowState]card.Outcome{

@@ -29,6 +29,9 @@ func (f frame) tabTitle() string {
 	return f.Title + " · Chaperone"
 }
 
+// moment names its zone, since a schedule may have another.
+func moment(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006, 15:04 MST") }
+
 func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
 
 func count(n int, noun string) string {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/dashboard/card"
@@ -70,6 +71,13 @@ func (d *Dashboard) showRun(w http.ResponseWriter, r *http.Request) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
+	if run.Kind == runs.KindRecipe {
+		// Its answer says all that its data does.
+		v.Answer = answer.Blocks(run.Answer, nil)
+	}
+	if v.Batch != nil {
+		v.Data = nil
+	}
 	slices.Reverse(v.Decisions)
 	if !r.URL.Query().Has("all") {
 		v.Earlier = max(0, len(v.Steps)-shownSteps)
@@ -79,6 +87,14 @@ func (d *Dashboard) showRun(w http.ResponseWriter, r *http.Request) error {
 		v.Blocked = append(v.Blocked, blockedHost{host, allowedSince(host.Host, v.Spec, rules)})
 	}
 	return d.render(w, r, frame{Title: title(run), Section: "/runs", RunID: run.ID}, runPage(v))
+}
+
+// recipeOf reads a recipe's name from its run's task, "Recipe NAME …", which is the only record of it.
+func recipeOf(run store.Run) string {
+	if words := strings.Fields(run.Task); run.Kind == runs.KindRecipe && len(words) > 1 && words[0] == "Recipe" {
+		return words[1]
+	}
+	return ""
 }
 
 func allowedSince(host string, spec runs.Spec, rules []store.SiteRule) string {

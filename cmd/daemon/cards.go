@@ -85,7 +85,11 @@ func cardBody(card client.Approval) string {
 		addFields(request.Fields)
 	}
 	add("  ", "Why it asks", card.Reason)
-	add("  ", "The model says (unchecked)", clip(card.Explanation, 300))
+	if card.Subject.Recipe != "" {
+		add("  ", "From", clip(card.Explanation, 300))
+	} else {
+		add("  ", "The model says (unchecked)", clip(card.Explanation, 300))
+	}
 	if card.Duplicate {
 		add("  ", "Careful", "this run has sent the same thing before")
 	}

@@ -80,10 +80,18 @@ func (a *app) follow(ctx context.Context, c *client.Client, id string, stop bool
 }
 
 func (a *app) conclude(run client.RunDetail, interrupted bool) error {
-	if err := a.result(run, cmp.Or(string(run.Data), run.Answer)); err != nil {
+	if err := a.result(run, answerOf(run.Run)); err != nil {
 		return err
 	}
 	return a.exitOf(run, interrupted)
+}
+
+// answerOf prefers the data that a task was asked for. A recipe's answer holds its data, and what a watch found.
+func answerOf(run client.Run) string {
+	if run.Kind == runs.KindRecipe {
+		return run.Answer
+	}
+	return cmp.Or(string(run.Data), run.Answer)
 }
 
 func (a *app) tellLeftovers(run client.RunDetail) {

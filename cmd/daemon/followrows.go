@@ -77,7 +77,7 @@ func (f *follower) concludeBatch(ctx context.Context, run client.RunDetail, inte
 		client.RunDetail
 		Batch batchResult `json:"batch"`
 	}{run, batch}
-	if err := f.result(result, progressLine(batch.Progress)); err != nil {
+	if err := f.result(result, cmp.Or(run.Answer, batch.Progress.String()+".")); err != nil {
 		return err
 	}
 	if failure := rowsFailure(batch.Batch); failure != nil && !interrupted {

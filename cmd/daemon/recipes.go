@@ -105,12 +105,27 @@ func describeRecipe(r client.Recipe) string {
 		}
 		rows = append(rows, []string{"Parameter", about})
 	}
-	text := table(rows) + "\n" + strings.Join(r.Steps, "\n")
+	text := table(rows) + "\n" + numbered(r.Steps)
 	if r.Mend != nil {
 		text += fmt.Sprintf("\n\nA model mended it in run %s:\n%s\nKeep that with `chaperone recipe accept %s`, or discard it with `chaperone recipe reject %[3]s`.",
 			r.Mend.RunID, describeChanges(r.Mend.Changes), r.Name)
 	}
 	return text
+}
+
+// numbered counts the steps as cards and messages do. Those within a loop are indented already.
+func numbered(steps []string) string {
+	var lines []string
+	n := 0
+	for _, step := range steps {
+		if strings.HasPrefix(step, " ") {
+			lines = append(lines, "    "+step)
+		} else {
+			n++
+			lines = append(lines, fmt.Sprintf("%2d. %s", n, step))
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func describeChanges(changes []chores.Change) string {

@@ -86,6 +86,9 @@ func (a *app) runRecipeCommand() *cobra.Command {
 					return err
 				}
 				request.RowsName = filepath.Base(rows)
+				if request.RowsDir, err = filepath.Abs(filepath.Dir(rows)); err != nil {
+					return err
+				}
 			}
 			if err := replay.fill(ctx, c, args[0]); err != nil {
 				return err

@@ -39,26 +39,13 @@ func rowResult(row chores.Row) string {
 	return cmp.Or(row.Note, strings.Join(read, ", "))
 }
 
-func progressLine(p chores.Progress) string {
-	line := fmt.Sprintf("%d of %d rows done", p.Done, p.Total)
-	for _, part := range []struct {
-		n    int
-		what string
-	}{{p.DoneBefore, "done before"}, {p.Failed, "failed"}, {p.Unknown, "unknown"}, {p.Skipped, "skipped"}, {p.Pending, "to go"}} {
-		if part.n > 0 {
-			line += fmt.Sprintf(", %d %s", part.n, part.what)
-		}
-	}
-	return line + "."
-}
-
 // rowsFailure is nil unless a row failed or is unknown.
 func rowsFailure(batch client.Batch) error {
 	switch p := batch.Progress; {
 	case p.Unknown > 0:
 		return &exitError{exitFailure, fmt.Sprintf("%d of the rows may or may not have been sent, and will not be sent again: look at the site, then see `chaperone approvals`", p.Unknown)}
 	case p.Failed > 0:
-		return &exitError{exitFailure, fmt.Sprintf("%d of the rows failed: `chaperone recipe rows %s` says why, and running the file again retries only those", p.Failed, batch.RunID)}
+		return &exitError{exitFailure, fmt.Sprintf("%d of the rows failed: `chaperone recipe rows %s` says why. Running the file again sends no finished row twice", p.Failed, batch.RunID)}
 	}
 	return nil
 }
@@ -107,7 +94,7 @@ func (a *app) rowsCommand() *cobra.Command {
 			}
 			rows = append(rows, append(cells, rowResult(row)))
 		}
-		return cmp.Or(a.result(batch, table(rows)+progressLine(batch.Progress)), rowsFailure(batch.Batch))
+		return cmp.Or(a.result(batch, table(rows)+batch.Progress.String()+"."), rowsFailure(batch.Batch))
 	})
 	command.Flags().StringVar(&a.results, "results", "", "also write them to this .csv or .xlsx `file`")
 	return command

@@ -153,7 +153,7 @@ func (a *app) showRun(ctx context.Context, c *client.Client, args []string) erro
 			text, after = text+"\n"+stepLine(step), step.ID
 		}
 	}
-	if answer := cmp.Or(string(run.Data), run.Answer); answer != "" {
+	if answer := answerOf(run.Run); answer != "" {
 		text += "\n\n" + answer
 	}
 	return a.result(run, text)

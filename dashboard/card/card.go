@@ -87,6 +87,10 @@ func Of(a store.Approval, task, dir string) Card {
 	default:
 		c.Lead = "Nothing has been sent yet."
 	}
+	if a.Subject.Recipe != "" {
+		// No model is speaking: the explanation is the player's, and names the step.
+		c.Lead, c.Explanation, c.NoteLabel = strings.TrimSpace(c.Lead+" "+Line(a.Explanation)), "", "A note for the record"
+	}
 	return c
 }
 

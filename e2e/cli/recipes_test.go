@@ -74,7 +74,7 @@ func importGrantAndWatch(t *testing.T, d *daemontest.Daemon, site *daemontest.No
 		t.Fatalf("grants: %+v", grants)
 	}
 
-	d.JSON(nil, "schedule", "run", watch.ID)
+	want(t, d.CLI("schedule", "run", watch.ID), 0, "Changed: saves was", "saves: 2")
 	d.Await("the watch's change", func() bool { return strings.Contains(told.String(), "the watch saves saw a change") })
 	if messages := told.String(); strings.Count(messages, `"text"`) != 2 || strings.Contains(messages, "is now") {
 		t.Errorf("the webhook should know of one card and one change, and no values: %s", messages)
@@ -117,7 +117,7 @@ func rowsInAPipe(t *testing.T, d *daemontest.Daemon, site *daemontest.Notes, _ *
 		t.Errorf("the results: %s, %v", data, err)
 	}
 	sheet := filepath.Join(t.TempDir(), "done.xlsx")
-	want(t, d.CLI("recipe", "rows", id, "--results", sheet), 1, "2 of 4 rows done, 1 failed, 1 skipped")
+	want(t, d.CLI("recipe", "rows", id, "--results", sheet), 1, "2 of 4 rows done, 1 skipped, 1 failed")
 	if data, err := os.ReadFile(sheet); err != nil || !strings.HasPrefix(string(data), "PK") {
 		t.Errorf("the xlsx file: %.20q, %v", data, err)
 	}

@@ -88,7 +88,7 @@ func importAndRunRows(w *world, p *page, notes *daemontest.Notes) {
 	notes.WantPosts(t)
 	p.press("Approve ticked rows")
 
-	p.sees("#progress", "1 of 3 rows done · 1 failed · 1 skipped")
+	p.sees("#progress", "1 of 3 rows done, 1 skipped, 1 failed")
 	notes.WantPosts(t, "/save "+hostileNote, "/save refused")
 	p.sees("#row-1", "Done", hostileNote)
 	p.sees("#row-3", "Failed", "422")

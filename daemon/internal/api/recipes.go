@@ -7,6 +7,7 @@ import (
 
 	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/daemon/internal/webguard"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -61,7 +62,8 @@ func (s *Server) runRecipe(ctx context.Context, r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return withBrowser(ctx, s, func() (store.Run, error) { return s.Chores.Start(ctx, r.caller.Name, r.id(), in) })
+	// A standing grant is bound to its actor, and must hold however the owner starts the recipe.
+	return withBrowser(ctx, s, func() (store.Run, error) { return s.Chores.Start(ctx, webguard.Owner, r.id(), in) })
 }
 
 func (s *Server) listRows(ctx context.Context, r request) (any, error) {

@@ -27,6 +27,8 @@ type Rules struct {
 	Forbidden []Host
 	// Strict blocks the GET and HEAD requests for subresources and frames that other hosts get otherwise.
 	Strict bool
+	// Watch is for recording the user's own tab. The group has no rules, and can neither send input nor pause a request.
+	Watch bool
 }
 
 type wireRules struct {
@@ -34,6 +36,7 @@ type wireRules struct {
 	Assets    []wireHost `json:"assets"`
 	Forbidden []wireHost `json:"forbidden"`
 	Strict    bool       `json:"strict"`
+	Watch     bool       `json:"watch"`
 }
 
 type wireHost struct {
@@ -51,7 +54,7 @@ func (r Rules) wire() (*wireRules, error) {
 	sites, sitesErr := wireHosts(r.Sites)
 	assets, assetsErr := wireHosts(r.Assets)
 	forbidden, forbiddenErr := wireHosts(r.Forbidden)
-	return &wireRules{sites, assets, forbidden, r.Strict}, errors.Join(sitesErr, assetsErr, forbiddenErr)
+	return &wireRules{sites, assets, forbidden, r.Strict, r.Watch}, errors.Join(sitesErr, assetsErr, forbiddenErr)
 }
 
 func wireHosts(hosts []Host) ([]wireHost, error) {

@@ -57,7 +57,8 @@ func (d *Daemon) scriptNotice() string {
 
 func (d *Daemon) toolbar() *toolbar.Toolbar {
 	return &toolbar.Toolbar{
-		Store: d.store, Runs: d.runs, Bridge: d.bridge, Actor: webguard.Owner, Dir: d.path(home.Runs), SignIn: d.SignInURL, Logger: d.logger,
+		Store: d.store, Runs: d.runs, Engine: d.engine, Chores: d.chores, Bridge: d.bridge,
+		Actor: webguard.Owner, Dir: d.path(home.Runs), SignIn: d.SignInURL, Logger: d.logger,
 	}
 }
 

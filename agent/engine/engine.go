@@ -26,6 +26,8 @@ type Engine struct {
 	life      context.Context
 	end       context.CancelFunc
 	workers   sync.WaitGroup
+	// recordings holds each browser's *Recording, by its id.
+	recordings sync.Map
 
 	mu sync.Mutex
 	// inFlight lets a repeated delivery wait for its operation.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
@@ -32,6 +33,8 @@ type Trace struct {
 	Sent    int   `json:"sent,omitempty"`
 	Late    int   `json:"late,omitempty"`
 	Answers []int `json:"answers,omitempty"`
+	// Unsure counts the requests of a recorded gesture that may be writes.
+	Unsure int `json:"unsure,omitempty"`
 	// ByPerson is true if the person had the tab, and may have sent anything.
 	ByPerson   bool `json:"by_person,omitempty"`
 	Downloaded bool `json:"downloaded,omitempty"`
@@ -54,6 +57,8 @@ type Act struct {
 	Text   string   `json:"text,omitempty"`
 	Values []string `json:"values,omitempty"`
 	Slowly bool     `json:"slowly,omitempty"`
+	// Host is that of a recorded target's frame, if it is not the tab's.
+	Host string `json:"host,omitempty"`
 	// ForPerson is true for a gesture that only a person can make.
 	ForPerson bool `json:"for_person,omitempty"`
 }
@@ -74,10 +79,9 @@ type Element struct {
 type Outline struct {
 	Texts    []string `json:"texts,omitempty"`
 	Notices  []string `json:"notices,omitempty"`
-	Headings []string `json:"headings,omitempty"`
 	Errors   []string `json:"errors,omitempty"`
-	// Fields are the names of its fields.
-	Fields []string `json:"fields,omitempty"`
+	// Controls are the names of its first fields and buttons.
+	Controls []string `json:"controls,omitempty"`
 }
 
 // Traces returns what a run's calls did, oldest first.
@@ -102,6 +106,13 @@ func elementOf(e browser.Element) *Element {
 	}
 	about.Name, about.Section = cmp.Or(about.Name, "(none)"), cmp.Or(about.Section, "(none)")
 	return &Element{Target: Target(about.Description), InputType: e.InputType, Secret: e.Secret, Cells: about.Cells, Peers: about.Peers, Title: about.Title}
+}
+
+// settleTick turns a click on a box into the state that it leads to, which a replay can reach from either.
+func (act *Act) settleTick(e browser.Element) {
+	if act.Do == "click" && slices.Contains(checkable, e.Role) {
+		act.Do, act.Text = "tick", strconv.FormatBool(!e.Checked || e.Role == "radio")
+	}
 }
 
 func (op *operation) did(act Act) { op.trace.Acts = append(op.trace.Acts, act) }
@@ -129,12 +140,7 @@ func (op *operation) performTraced(a action, act Act) (reading, error) {
 	if act.Target == nil {
 		act.Target = elementOf(r.element)
 	}
-	if act.Do == "click" && slices.Contains(checkable, r.element.Role) {
-		act.Do, act.Text = "tick", "true"
-		if r.element.Checked && r.element.Role != "radio" {
-			act.Text = "false"
-		}
-	}
+	act.settleTick(r.element)
 	if a.secret != "" {
 		act.Text = "{{secret:" + a.secret + "}}"
 	} else if (r.class == policy.Credential || r.element.Secret) && len(a.values) > 0 {
@@ -202,7 +208,7 @@ func (op *operation) finishTrace(failed bool) *Trace {
 }
 
 // redacted masks every text in a value.
-func redacted[T any](value *T, redact func(json.RawMessage) json.RawMessage) *T {
+func redacted[T any, B ~[]byte](value *T, redact func(B) B) *T {
 	encoded, _ := json.Marshal(value) // Plain data only.
 	masked := new(T)
 	_ = json.Unmarshal(redact(encoded), masked) // What does not decode stays out.

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -30,7 +31,7 @@ func fresh(texts []string, before string) []string {
 func (b *builder) checkAfter(moves []move, i int) Step {
 	m, check := moves[i], Step{Do: doCheck}
 	after := m.trace.After
-	if after == nil || m.trace.Sent == 0 || m.Do == doType {
+	if after == nil || m.Do == doType {
 		return check
 	}
 	check.NoErrors = len(after.Errors) == 0
@@ -55,23 +56,35 @@ func (b *builder) checkAfter(moves []move, i int) Step {
 			return check
 		}
 	}
-	// With no word of success, the signs are that the form has gone, or that what was typed now shows.
+	// With no word of success, the signs are that the form or its button has gone, or that what was typed now shows.
+	check.Gone = b.goneAfter(m.Target, after)
 	for _, earlier := range slices.Backward(moves[:i]) {
 		if earlier.wrote() || earlier.trace.To != m.trace.From {
 			break
 		}
-		if earlier.Do != doType || earlier.Target == nil || earlier.Target.Name == none {
+		if earlier.Do != doType {
 			continue
 		}
-		if !slices.Contains(after.Fields, earlier.Target.Name) {
-			check.Gone = &Target{Target: engine.Target{Role: earlier.Target.Role, Name: literal(earlier.Target.Name), Dialog: template(earlier.Target.Dialog, b.values)}}
-			break
-		}
+		check.Gone = cmp.Or(check.Gone, b.goneAfter(earlier.Target, after))
 		if v := b.valueOf(earlier, earlier.Text); v != nil && v.kind == KindText && !plainNumber.MatchString(v.text) && slices.Contains(after.Texts, v.text) {
 			check.Text = "{{" + v.name + "}}"
 		}
 	}
+	// A site may reword what was typed, as with Markdown, so that is the last resort.
+	if check.Gone != nil {
+		check.Text = ""
+	}
 	return check
+}
+
+// goneAfter returns a field or a button that the page no longer has. A row's is no sign: the next list may have more rows.
+func (b *builder) goneAfter(e *engine.Element, after *engine.Outline) *Target {
+	const complete = 90
+	if e == nil || e.Name == none || len(e.Row) > 0 || e.Role != "button" && e.InputType == "" ||
+		len(after.Controls) > complete || slices.Contains(after.Controls, e.Name) {
+		return nil
+	}
+	return &Target{Target: engine.Target{Role: e.Role, Name: literal(e.Name), Dialog: template(e.Dialog, b.values)}}
 }
 
 // steadyWords returns the part of a message that says it went well, or else its longest part without values.

@@ -98,12 +98,12 @@ func movesOf(traces []engine.Trace) []move {
 func sitesOf(moves []move) []string {
 	var sites []string
 	for _, m := range moves {
-		addresses := []string{m.trace.From, m.trace.To}
+		addresses := []string{m.trace.From, m.trace.To, "http://" + m.Host}
 		if m.Do == doOpen {
 			addresses[0] = m.Text
 		}
 		for _, address := range addresses {
-			if parsed, err := url.Parse(address); err == nil && strings.HasPrefix(parsed.Scheme, "http") && !slices.Contains(sites, parsed.Host) {
+			if parsed, err := url.Parse(address); err == nil && strings.HasPrefix(parsed.Scheme, "http") && parsed.Host != "" && !slices.Contains(sites, parsed.Host) {
 				sites = append(sites, parsed.Host)
 			}
 		}

@@ -11,7 +11,7 @@ import (
 
 var leaving = regexp.MustCompile(`(?i)^(cancel|close|dismiss|no|×|✕|abbrechen|schließen|annuler|fermer|cancelar|cerrar|annulla|annuleren|отмена|キャンセル|取消)$`)
 
-func (m move) wrote() bool { return m.trace.Sent+m.trace.Late > 0 || m.trace.Lost }
+func (m move) wrote() bool { return m.trace.Sent+m.trace.Late+m.trace.Unsure > 0 || m.trace.Lost }
 
 // lasting reports whether a move has an effect that the next page does not undo.
 func (m move) lasting() bool {

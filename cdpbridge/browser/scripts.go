@@ -31,14 +31,16 @@ func script(names ...string) string {
 	return joined.String()
 }
 
-type sources struct{ page, world, callPage, callWorld, takeSuspects string }
+type sources struct{ page, world, callPage, callWorld, takeSuspects, record, stopRecording string }
 
 var scripts = sync.OnceValue(func() sources {
 	return sources{
-		page:         "'use strict'; if (!window.__chaperonePage) {" + script("causes", "parking", "hints", "page") + "}" + script("connect"),
-		world:        "'use strict'; {" + script("dom", "names", "refs", "controls", "walk", "snapshot", "context", "describe", "seek", "options", "aim", "fields", "survey", "world") + "}",
-		callPage:     script("call-page"),
-		callWorld:    script("call-world"),
-		takeSuspects: script("take-suspects"),
+		page:          "'use strict'; if (!window.__chaperonePage) {" + script("causes", "parking", "hints", "page") + "}" + script("connect"),
+		world:         "'use strict'; {" + script("dom", "names", "refs", "controls", "walk", "snapshot", "context", "describe", "seek", "options", "aim", "fields", "survey", "world") + "}",
+		callPage:      script("call-page"),
+		callWorld:     script("call-world"),
+		takeSuspects:  script("take-suspects"),
+		record:        "'use strict'; {" + script("dom", "names", "refs", "context", "describe", "seek", "record") + "}",
+		stopRecording: script("stop-recording"),
 	}
 })

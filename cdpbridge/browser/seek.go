@@ -192,9 +192,9 @@ func oneDestination(all []candidate) []candidate {
 
 // Outline is what a page says, without any field's value.
 type Outline struct {
-	Texts, Notices, Headings, Errors []string
-	// Fields are the names of its fields.
-	Fields []string
+	Texts, Notices, Errors []string
+	// Controls are the names of its first fields and buttons.
+	Controls []string
 }
 
 // Outline reads up to limit texts from each frame that may be read.
@@ -204,8 +204,8 @@ func (w *Window) Outline(ctx context.Context, limit int) (Outline, error) {
 		var o Outline
 		err := wd.call(ctx, "outline", object{"limit": limit}, &o)
 		all = Outline{
-			append(all.Texts, o.Texts...), append(all.Notices, o.Notices...), append(all.Headings, o.Headings...),
-			append(all.Errors, o.Errors...), append(all.Fields, o.Fields...),
+			append(all.Texts, o.Texts...), append(all.Notices, o.Notices...),
+			append(all.Errors, o.Errors...), append(all.Controls, o.Controls...),
 		}
 		return err
 	})

@@ -4,6 +4,7 @@ import { Deck } from "../shared/deck.js";
 import { ask, attempt, openDashboard } from "./ask.js";
 import { cardElement } from "./card.js";
 import { byId } from "./dom.js";
+import { offerRecording } from "./record.js";
 import { showRuns } from "./runs.js";
 import { offerTaskHere } from "./task.js";
 
@@ -50,7 +51,7 @@ function show(view = { connection: "offline", state: null }) {
   byId("connection").dataset.tone = tone;
   byId("advice").textContent = state?.outdated.includes(view.browser?.id ?? "") ? OUTDATED : advice;
   byId("advice").hidden = !byId("advice").textContent;
-  for (const id of ["calm", "here", "open-dashboard"]) byId(id).hidden = !state;
+  for (const id of ["calm", "here", "show", "open-dashboard"]) byId(id).hidden = !state;
   showRuns(state?.runs ?? []);
 
   const waiting = (state?.pending ?? []).map((card) => {
@@ -81,6 +82,7 @@ chrome.commands.getAll().then((commands) => {
   byId("stop-all").title = commands.find(({ name }) => name === "stop_all")?.shortcut ?? "";
 });
 offerTaskHere();
+offerRecording();
 
 chrome.storage.session.onChanged.addListener(({ view }) => view && show(/** @type {View} */ (view.newValue)));
 show(/** @type {View | undefined} */ ((await chrome.storage.session.get("view")).view));

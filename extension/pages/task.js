@@ -6,13 +6,18 @@ import { byId } from "./dom.js";
 /** @type {{tab: number, url: string} | undefined} The tab that the form names. Only that one is handed over. */
 let named;
 
-async function nameTabInFront() {
+/** The tab in front, if it holds a web page. */
+export async function tabInFront() {
   const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
   // The debugger's list has the address, which spares the "tabs" permission.
   const url = (await chrome.debugger.getTargets()).find(({ tabId }) => tabId === tab?.id)?.url ?? "";
-  named = tab?.id !== undefined && /^https?:/.test(url) ? { tab: tab.id, url } : undefined;
+  return tab?.id !== undefined && /^https?:/.test(url) ? { tab: tab.id, url } : undefined;
+}
+
+async function nameTabInFront() {
+  named = await tabInFront();
   byId("scope").textContent = named
-    ? `The agent gets this tab, and may use ${new URL(url).host} only.`
+    ? `The agent gets this tab, and may use ${new URL(named.url).host} only.`
     : "This tab holds no web page. Go to the site first.";
   byId("start").toggleAttribute("disabled", !named);
 }

@@ -64,6 +64,7 @@ export async function openGroup({ group: id, title, rules }) {
 /** @param {{group: string, rules: Rules}} request */
 export function setRules({ group: id, rules }) {
   return withGroup(id, async (group) => {
+    if (group.rules.watch || rules.watch) throw new Refusal("forbidden", "a recording has no rules");
     checkRoomFor({ ...group, rules });
     const before = group.rules;
     group.rules = rules;
@@ -78,6 +79,7 @@ export function setRules({ group: id, rules }) {
 /** @param {{group: string}} request */
 export function newTab(request) {
   return withGroup(request.group, async (group) => {
+    if (group.rules.watch) throw new Refusal("forbidden", "a recording opens no tab");
     const id = await createBlankTab(group);
     /** @type {Tab} */
     const tab = { id, group: group.id, state: "locked" };

@@ -23,8 +23,8 @@ function whenRestored(listener) {
 }
 
 chrome.debugger.onEvent.addListener(onDebuggerEvent);
-chrome.debugger.onDetach.addListener(whenRestored(tabs.onDetach));
-chrome.tabs.onRemoved.addListener(whenRestored(tabs.onRemoved));
+chrome.debugger.onDetach.addListener(whenRestored((source, cause) => tabs.onDetach(source, cause).then(ui.render)));
+chrome.tabs.onRemoved.addListener(whenRestored((id) => tabs.onRemoved(id).then(ui.render)));
 chrome.tabs.onReplaced.addListener(whenRestored((_, removed) => tabs.onRemoved(removed)));
 chrome.tabs.onUpdated.addListener(whenRestored(tabs.onUpdated));
 chrome.webNavigation.onCommitted.addListener(whenRestored(tabs.onCommitted));
@@ -58,11 +58,11 @@ async function start() {
       openGroup: groups.openGroup,
       setRules: groups.setRules,
       newTab: groups.newTab,
-      adopt: groups.adopt,
+      adopt: (ref) => groups.adopt(ref).finally(ui.render),
       lend: groups.lendTab,
       focus: groups.focusTab,
       closeTab: groups.closeTab,
-      closeGroup: groups.closeGroup,
+      closeGroup: (request) => groups.closeGroup(request).finally(ui.render),
       releasePopup: popups.releasePopup,
       claimDownload,
     },

@@ -32,6 +32,25 @@ const PERMITTED = new Set(
   Object.entries(METHODS).flatMap(([domain, names]) => names.split(/\s+/).map((name) => `${domain}.${name}`)),
 );
 
+/** All that recording the user's own tab takes. */
+const WATCHING = new Set(
+  `Network.enable Page.addScriptToEvaluateOnNewDocument Page.enable Page.getFrameTree Runtime.addBinding
+    Runtime.callFunctionOn Runtime.enable Target.setAutoAttach`.split(/\s+/),
+);
+
+/**
+ * What the daemon may hear of a recorded tab's event, if anything. A body or a prompt's answer may be a password.
+ * @param {string} method
+ * @param {any} params
+ */
+export function whileRecording(method, params) {
+  if (method === "Page.javascriptDialogClosed") return { result: params.result };
+  if (!method.startsWith("Network.")) return params;
+  if (method !== "Network.requestWillBeSent" && method !== "Network.responseReceived") return undefined;
+  const { requestId, request, response = params.redirectResponse } = params;
+  return { requestId, method: request?.method, url: request?.url.split("?")[0], status: response?.status };
+}
+
 /** Frequent events that nobody reads. The ExtraInfo ones also carry cookies. */
 export const UNREAD_EVENTS = new Set([
   "Network.dataReceived",
@@ -51,9 +70,11 @@ export function isWebPage(url) {
 /**
  * @param {string} method
  * @param {Record<string, unknown>} params
+ * @param {boolean} recording
  */
-export function checkCommand(method, params) {
-  if (!PERMITTED.has(method)) throw new Refusal("forbidden", "the extension does not relay this method");
+export function checkCommand(method, params, recording) {
+  if (!(recording ? WATCHING : PERMITTED).has(method))
+    throw new Refusal("forbidden", "the extension does not relay this method");
   if (method === "Page.navigate" && !isWebPage(params.url)) {
     throw new Refusal("forbidden", "only http, https and about:blank can be opened");
   }

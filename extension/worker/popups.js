@@ -66,7 +66,7 @@ export async function onReplaced(added, removed) {
 export async function onPopup({ sourceTabId, tabId, url }) {
   const opener = tabs.get(sourceTabId);
   const group = opener && opener.state !== "lent" && groups.get(opener.group);
-  if (!group || tabs.has(tabId)) return;
+  if (!group || group.rules.watch || tabs.has(tabId)) return;
   /** @type {Tab} */
   const tab = { id: tabId, group: group.id, state: "locked", held: true };
   tabs.set(tabId, tab);

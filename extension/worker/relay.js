@@ -1,9 +1,9 @@
 // Carries CDP commands to a group's attached tabs, and their events back.
 
 import { emit } from "./link.js";
-import { checkCommand, UNREAD_EVENTS } from "./methods.js";
+import { checkCommand, UNREAD_EVENTS, whileRecording } from "./methods.js";
 import { fail, noteAnswered, notePaused } from "./paused.js";
-import { tabs } from "./state.js";
+import { isRecorded, tabs } from "./state.js";
 import { onDetach } from "./tabs.js";
 import { ignore, isDetachError, messageOf, Refusal } from "./util.js";
 
@@ -22,7 +22,7 @@ export async function relay({ group, tab: tabId, session: sessionId, method, par
   const tab = tabs.get(tabId);
   if (tab?.group !== group) throw new Refusal("forbidden", `tab ${tabId} is not this run's`);
   if (tab.state !== "attached") throw new Refusal("detached", `tab ${tabId} is ${tab.state}`);
-  checkCommand(method, params);
+  checkCommand(method, params, isRecorded(tab));
   try {
     const result = await chrome.debugger.sendCommand({ tabId, sessionId }, method, params);
     if (ANSWERS.has(method)) noteAnswered({ tabId, sessionId, requestId: params.requestId });
@@ -57,6 +57,11 @@ export function onDebuggerEvent({ tabId, sessionId }, method, params) {
   }
   if (!watched) return;
   const event = { kind: "cdp", group: tab.group, tab: tabId, session: sessionId, method, params };
+  if (isRecorded(tab)) {
+    event.params = whileRecording(method, params);
+    if (event.params) emit(event);
+    return;
+  }
   if (!emit(event) && params?.request) {
     // Too large. Without its body it looks as Chrome reports a body that it cannot show.
     emit({

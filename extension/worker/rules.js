@@ -51,12 +51,13 @@ const allow = ruleOf("allow");
 const block = ruleOf("block");
 
 /**
- * @param {Group[]} groups
+ * @param {Group[]} all
  * @param {Tab[]} tabs
  * @param {number[]} exempt The tabs that the popup rule leaves alone.
  * @returns {chrome.declarativeNetRequest.Rule[]}
  */
-export function compile(groups, tabs, exempt) {
+export function compile(all, tabs, exempt) {
+  const groups = all.filter((group) => !group.rules.watch);
   const rules = groups.flatMap((group) =>
     tabRules(
       group.rules,

@@ -5,7 +5,8 @@ import { coalesced } from "./util.js";
 
 /**
  * @typedef {{name: string, port: number}} Host A name with its subdomains; port 0 means 80 and 443.
- * @typedef {{sites: Host[], assets: Host[], forbidden: Host[], strict: boolean}} Rules
+ * @typedef {{sites: Host[], assets: Host[], forbidden: Host[], strict: boolean, watch?: boolean}} Rules
+ *   watch: the group only records what the user does, so nothing is fenced
  *
  * @typedef {object} Group One run's share of the browser.
  * @property {string} id
@@ -42,6 +43,9 @@ export const exempt = new Set();
 export function tabsOf(group) {
   return [...tabs.values()].filter((tab) => tab.group === group.id);
 }
+
+/** @param {Tab} tab */
+export const isRecorded = (tab) => groups.get(tab.group)?.rules.watch === true;
 
 export const save = coalesced(() =>
   chrome.storage.session.set({ groups: [...groups.values()], tabs: [...tabs.values()] }),

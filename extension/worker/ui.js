@@ -8,7 +8,7 @@ import { lockDownAll, offerTab } from "./groups.js";
 import { isConnected, request } from "./link.js";
 import { notify } from "./notices.js";
 import { identity } from "./pairing.js";
-import { restored } from "./state.js";
+import { isRecorded, restored, tabs } from "./state.js";
 import { updateIfPossible } from "./update.js";
 import { coalesced, ignore, messageOf, within } from "./util.js";
 
@@ -32,12 +32,13 @@ const LOCAL = {
   offer_tab: ({ tab }) => offerTab(tab),
 };
 
-const render = coalesced(async () => {
+export const render = coalesced(async () => {
   const pending = view.state?.pending?.length ?? 0;
+  const recording = [...tabs.values()].some((tab) => tab.state === "attached" && isRecorded(tab));
   await Promise.all([
     chrome.storage.session.set({ view }),
     notify(view.state?.pending ?? []),
-    chrome.action.setBadgeText({ text: pending > 0 ? String(pending) : "" }),
+    chrome.action.setBadgeText({ text: pending > 0 ? String(pending) : recording ? "REC" : "" }),
     chrome.action.setBadgeBackgroundColor({ color: "#b45309" }),
     chrome.action.setTitle({ title: view.connection === "connected" ? "Chaperone" : "Chaperone (not connected)" }),
   ]);

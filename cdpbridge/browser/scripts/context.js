@@ -4,7 +4,7 @@ import { contentText, declaredName, nameOf, roleOf } from "./names.js";
 import { leadsSomewhere, ROWS, rowOf, withoutClocks } from "./refs.js";
 
 export const DIALOGS = "dialog,[role=dialog],[role=alertdialog],[aria-modal=true],.modal";
-export const HEADINGS = "h1,h2,h3,h4,h5,h6,[role=heading]";
+const HEADINGS = "h1,h2,h3,h4,h5,h6,[role=heading]";
 const GROUPS =
   "fieldset,form,section,nav,aside,table,details,[role=group],[role=radiogroup],[role=region],[role=tabpanel],[role=navigation]";
 const NOT_CELLS =

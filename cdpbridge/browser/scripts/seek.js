@@ -3,7 +3,6 @@ import {
   cellsOf,
   dialogOf,
   frameName,
-  HEADINGS,
   isTitle,
   pathOfForm,
   pathOfLink,
@@ -128,10 +127,12 @@ const NOT_WORDS = "script,style,textarea,select,[contenteditable]";
 /** What the page says, and which of it is a notice or an error. It reads no field's value. @param {{limit: number}} ask */
 export function outline({ limit }) {
   const all = [...allElements(document)];
-  const said = (/** @type {string} */ selector) =>
+  const said = (/** @type {string} */ selector, most = 20) =>
     all
+      .values()
       .filter((one) => one.matches(selector) && isShown(one))
-      .slice(0, 20)
+      .take(most)
+      .toArray()
       .map((one) =>
         roleOf(one)
           ? nameOf(one, roleOf(one))
@@ -144,8 +145,7 @@ export function outline({ limit }) {
   return {
     texts: document.body ? textsOf(document.body, NOT_WORDS, limit).map(({ text }) => text) : [],
     notices: said(NOTICES),
-    headings: said(HEADINGS),
     errors: [...said(ERRORS), ...said("[role=alert]").filter((text) => ERROR_WORDS.test(text))],
-    fields: said("input,textarea,select"),
+    controls: said("input,textarea,select,button", 100),
   };
 }

@@ -17,8 +17,8 @@ import (
 
 // arguments holds those of every request.
 type arguments struct {
-	ID, Choice, Note, Run, Task, URL string
-	Tab                              int
+	ID, Choice, Note, Run, Task, URL, Name string
+	Tab                                    int
 	// At is in milliseconds since 1970.
 	At int64
 }
@@ -46,6 +46,20 @@ func (t *Toolbar) handle(ctx context.Context, browserID, name string, args argum
 		return t.picture(ctx, args.ID)
 	case "start":
 		return t.start(ctx, browserID, args)
+	case "record":
+		err := t.Engine.StartRecording(ctx, browserID, args.Tab)
+		return t.recording(browserID), err
+	case "recording":
+		return t.recording(browserID), nil
+	case "stop_recording":
+		return t.stopRecording(ctx, browserID), nil
+	case "discard_recording":
+		t.Engine.DiscardRecording(ctx, browserID)
+		return nil, nil
+	case "save_recording":
+		return t.saveRecording(ctx, browserID, args.Name)
+	case "recipe":
+		return t.SignIn("/recipes/" + url.PathEscape(args.Name)), nil
 	case "pause":
 		return nil, t.Runs.Pause(ctx, args.ID)
 	case "resume":

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/cdpbridge"
 	"github.com/chaperone/chaperone/dashboard/card"
 	"github.com/chaperone/chaperone/store"
@@ -24,6 +26,8 @@ const (
 type Toolbar struct {
 	Store  *store.Store
 	Runs   *runs.Manager
+	Engine *engine.Engine
+	Chores *chores.Library
 	Bridge *cdpbridge.Bridge
 	// Actor owns the runs that are started in the popup.
 	Actor string
@@ -96,7 +100,7 @@ func (t *Toolbar) currentRuns(ctx context.Context) ([]run, error) {
 	}
 	shown := []run{}
 	for _, row := range rows {
-		steps, err := t.Store.Steps(ctx, row.ID, 0, 0)
+		steps, err := t.Store.LatestSteps(ctx, row.ID, shownSteps)
 		if err != nil {
 			return nil, err
 		}
@@ -104,7 +108,7 @@ func (t *Toolbar) currentRuns(ctx context.Context) ([]run, error) {
 			ID: row.ID, Task: card.Clip(card.Line(row.Task), 120), State: row.State, Standing: card.Standing(row),
 			Detail: card.Clip(card.Line(cmp.Or(card.Sentence(row.Reason), row.Answer)), 300), Steps: []string{},
 		}
-		for _, step := range steps[max(0, len(steps)-shownSteps):] {
+		for _, step := range steps {
 			r.Steps = append(r.Steps, card.Clip(stepLine(step), 160))
 		}
 		shown = append(shown, r)

@@ -1,0 +1,3 @@
+export function stopHere() {
+  /** @type {any} */ (globalThis).stopRecording();
+}

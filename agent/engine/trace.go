@@ -77,9 +77,9 @@ type Element struct {
 
 // Outline is what a page says, without any field's value.
 type Outline struct {
-	Texts    []string `json:"texts,omitempty"`
-	Notices  []string `json:"notices,omitempty"`
-	Errors   []string `json:"errors,omitempty"`
+	Texts   []string `json:"texts,omitempty"`
+	Notices []string `json:"notices,omitempty"`
+	Errors  []string `json:"errors,omitempty"`
 	// Controls are the names of its first fields and buttons.
 	Controls []string `json:"controls,omitempty"`
 }

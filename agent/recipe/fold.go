@@ -110,7 +110,7 @@ func rowLoop(drafts []draft, earlier []Step) (Step, int) {
 
 // pager is the control of a click that turns the page, or nil.
 func (d draft) pager() *Target {
-	if d.Do != doClick || d.Sends || !nextPage.MatchString(d.Target.Name) {
+	if d.Do != doClick || d.Target == nil || d.Sends || !nextPage.MatchString(d.Target.Name) {
 		return nil
 	}
 	t := *d.Target

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/agent/model"
@@ -38,6 +39,11 @@ func (p *player) mend(ctx context.Context, s *Step, at place, failed *setback, t
 	}
 	after := *s
 	after.Target = p.retarget(s.Target, picked)
+	for _, parameter := range placeholder.FindAllString(s.Target.String(), -1) {
+		if !strings.Contains(after.Target.String(), parameter) {
+			return &setback{problem: fmt.Sprintf("%s; the model picked %s, which has nothing to do with %s", failed.problem, after.Target, parameter), harmless: true}
+		}
+	}
 	wasMended := p.mended[at.path]
 	p.mended[at.path] = true
 	if err := try(after); err != nil {

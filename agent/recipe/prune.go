@@ -5,11 +5,15 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // The dead ends that a recipe leaves out. Failed and denied calls, and looks, made no move at all.
 
-var leaving = regexp.MustCompile(`(?i)^(cancel|close|dismiss|no|×|✕|abbrechen|schließen|annuler|fermer|cancelar|cerrar|annulla|annuleren|отмена|キャンセル|取消)$`)
+var (
+	cancelling = regexp.MustCompile(`(?i)^(cancel|no|abbrechen|annuler|cancelar|annulla|annuleren|отмена|キャンセル|取消)$`)
+	closing    = regexp.MustCompile(`(?i)^(close|dismiss|×|✕|schließen|fermer|cerrar)$`)
+)
 
 func (m move) wrote() bool { return m.trace.Sent+m.trace.Late+m.trace.Unsure > 0 || m.trace.Lost }
 
@@ -47,6 +51,9 @@ func prune(moves []move) []move {
 			continue
 		case m.trace.Status >= http.StatusBadRequest && m.Do == doOpen:
 			continue
+		case m.Target == nil && strings.HasPrefix(keys[m.Do], "target "):
+			// A gesture on the page as a whole has nothing to be found by.
+			continue
 		case m.trace.Inert && m.Do == doClick && !m.lasting():
 			continue
 		}
@@ -71,7 +78,7 @@ func withMove(kept []move, m move) []move {
 	for since > 0 && !kept[since-1].lasting() {
 		since--
 	}
-	last := len(kept) - 1
+	last, cancels := len(kept)-1, m.Do == doClick && m.Target != nil && cancelling.MatchString(m.Target.Name)
 	switch {
 	case m.Do == doOpen && (m.trace.Status != 0 || m.trace.From == ""):
 		kept = kept[:since]
@@ -86,12 +93,13 @@ func withMove(kept []move, m move) []move {
 		}
 	case m.Do == doDismiss && last >= since:
 		return kept[:last]
-	case m.Target != nil && m.Target.Dialog != "" && (m.Do == doClick && leaving.MatchString(m.Target.Name) || m.Do == doPress && m.Text == "Escape"):
+	case m.Target != nil && m.Target.Dialog != "" && (cancels || m.Do == doClick && closing.MatchString(m.Target.Name) || m.Do == doPress && m.Text == "Escape"):
+		// What was picked in a dialog may well outlast its closing.
 		opener := last
-		for opener >= since && kept[opener].Target != nil && kept[opener].Target.Dialog == m.Target.Dialog {
+		for cancels && opener >= since && kept[opener].Target != nil && kept[opener].Target.Dialog == m.Target.Dialog {
 			opener--
 		}
-		if opener >= since && kept[opener].Do == doClick && !kept[opener].moved() {
+		if opener >= since && kept[opener].Do == doClick && kept[opener].Target != nil && kept[opener].Target.Dialog != m.Target.Dialog && !kept[opener].moved() {
 			return kept[:opener]
 		}
 	}

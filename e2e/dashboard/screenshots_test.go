@@ -77,3 +77,9 @@ func TestScreenshotsForTheDocs(t *testing.T) {
 	p.click("label", "Row 3")
 	p.screenshot(images+"review.png", 1180, 1.5)
 }
+
+func TestScreenshotsOfARecording(t *testing.T) {
+	_, popup := showOnce(t)
+	popup.fill("#recipe-name", "file-a-claim")
+	popup.capture("../../docs/images/recording.png")
+}

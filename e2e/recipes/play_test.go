@@ -132,6 +132,11 @@ func TestABrokenStepIsMendedOrParks(t *testing.T) {
 	must(t, err)
 	same(t, sent(site, 0), "/bob", "/bob", "/bob")
 
+	// Nor does it swap the item that a value names for another.
+	show(`<a href=/ann>Ann</a>`)
+	_, err = play(t, run, written(t, site, "- {do: click, target: {role: link, name: '{{who}}'}, wait: 1}\nparameters: [{name: who, default: Bob}]"), recipe.Options{Mender: picker(`(e\d+) Ann`)})
+	broke(t, err, "nothing to do with {{who}}")
+
 	parked := 0
 	_, err = play(t, run, r, recipe.Options{Park: func(ctx context.Context, b recipe.Broken) error {
 		parked++

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"html"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -220,4 +222,56 @@ func TestSecretsStayReferencesAndHandoversStayThePersons(t *testing.T) {
 	// A value that names the secret is not the secret, even in the secret's own field.
 	played(t, run, written(t, site, `- {do: type, target: {role: textbox, name: Password}, text: "{{word}}"}`+"\nparameters: [{name: word}]"), values{"word": "{{secret:shop}}"})
 	et.Lacks(t, run.Look(), "length 15")
+}
+
+func TestALoopMayLeaveItsListAndConfirm(t *testing.T) {
+	site, show := changing(t)
+	list := func(names ...string) {
+		page := "<h1>Tickets</h1><ul>"
+		for _, name := range names {
+			page += fmt.Sprintf(`<li><a href=/ticket/%s>%[1]s</a> <span>Open</span>`, name)
+		}
+		show(page)
+	}
+	site.HandleFunc("GET /ticket/{name}", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `<!doctype html><h1>%s</h1><p role=status id=said></p>
+			<button onclick="confirm('Sure?') && fetch(location, {method: 'DELETE'}).then(() => said.textContent = 'Ticket %[1]s was removed')">Delete</button>`, html.EscapeString(r.PathValue("name")))
+	})
+	list("Printer", "Lamp")
+	run := approving(t, site)
+	for _, name := range []string{"Printer", "Lamp"} {
+		run.Go(site.URL("/"))
+		run.Click(name)
+		run.Click("button Delete")
+		run.Do("browser_handle_dialog", et.Args{"accept": true})
+	}
+	r, _ := saved(t, run)
+	same(t, lines(r.Steps), `Open /`, `For each row with the title link`, `  Click the title link in this row`, `  Click button "Delete"`, `  Accept the dialog`,
+		`  Check that the page says "was removed", and no error shows`, `  Open /`)
+	list("Door", "Doorbell", "Tap")
+	cards := len(run.Cards())
+	played(t, run, r, nil)
+	same(t, sent(site, 2), "/ticket/Door", "/ticket/Doorbell", "/ticket/Tap")
+	if asked := len(run.Cards()) - cards; asked != 3 {
+		t.Errorf("three deletions asked %d times", asked)
+	}
+}
+
+func TestAnUploadAndACustomList(t *testing.T) {
+	site := et.NewSite(t, map[string]string{"/": `<form method=post action=/attach enctype=multipart/form-data><label>Receipt <input type=file name=receipt></label>
+		<input type=hidden name=team><div role=combobox aria-label=Team aria-controls=teams tabindex=0 onclick="teams.hidden = false">None</div>
+		<ul id=teams role=listbox hidden onclick="forms[0].team.value = event.target.textContent; hidden = true"><li role=option>Sales<li role=option>Legal</ul>
+		<button>Save</button></form>`})
+	files := []string{filepath.Join(t.TempDir(), "first.txt"), filepath.Join(t.TempDir(), "second.txt")}
+	for _, path := range files {
+		must(t, os.WriteFile(path, []byte("content of "+filepath.Base(path)), 0o600))
+	}
+	run := approving(t, site, func(_ *engine.Config, scope *engine.Scope) { scope.Files = files })
+	run.Go(site.URL("/"))
+	run.Do("browser_select_option", et.Args{"target": run.Ref("combobox Team"), "values": []string{"Sales"}})
+	run.Do("browser_file_upload", et.Args{"target": run.Ref("file Receipt"), "paths": []string{"first.txt"}})
+	run.Click("button Save")
+	r, _ := saved(t, run)
+	played(t, run, r, values{"team": "Legal", "receipt": files[1]})
+	et.Has(t, strings.Join(sent(site, 1), ""), "content of second.txt", "Legal")
 }

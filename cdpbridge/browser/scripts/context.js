@@ -88,20 +88,17 @@ const levelOf = (heading) => Number(heading.getAttribute("aria-level") ?? headin
 
 /** The last heading before a child of a block, also one in a wrapper that holds little else. @param {Element} child */
 function headingBefore(child) {
-  const parent = child.parentNode;
-  if (!parent) return null;
-  const own = parent instanceof Element ? parent.querySelectorAll(`:scope > :is(${HEADINGS},header)`) : parent.children;
-  const first = parent.firstElementChild;
   const near = child.previousElementSibling;
-  let found = null;
-  for (const block of [...own, first, near]) {
-    if (!block || !(block.compareDocumentPosition(child) & Node.DOCUMENT_POSITION_FOLLOWING)) continue;
-    const heading = block.matches(HEADINGS) ? block : block.childElementCount < 4 && block.querySelector(HEADINGS);
-    const bare = () => !block.querySelector("a,button,input,select,textarea,table,ul");
-    if (!heading || (heading !== block && block.localName !== "header" && !bare())) continue;
-    if (!found || found.compareDocumentPosition(heading) & Node.DOCUMENT_POSITION_FOLLOWING) found = heading;
+  for (let block = near; block; block = block.previousElementSibling) {
+    // Tags are compared by name, which keeps a walk back along a long list cheap.
+    const tag = block.localName;
+    if (/^h[1-6]$/.test(tag) || block.role === "heading") return block;
+    const wraps = (block === near || !block.previousElementSibling) && block.childElementCount < 4;
+    const bare = tag === "header" || (wraps && !block.querySelector("a,button,input,select,textarea,table,ul"));
+    const heading = bare && block.querySelector(HEADINGS);
+    if (heading) return heading;
   }
-  return found;
+  return null;
 }
 
 /** The groups and headings above an element, nearest first. A main heading names the page, and is none of them. @param {Element} element */

@@ -60,7 +60,7 @@ func TestTheRoutesOfChoresThatRepeat(t *testing.T) {
 		{"POST /recipes", asJSON(client.RecipeFile{Source: sampleRecipe + strings.Repeat("#", chores.MaxRecipeBytes), Name: "big"}), 400, "256"},
 		{"POST /recipes", asJSON(client.RecipeFile{Source: strings.Repeat("#", 1<<20)}), 413, "1048576"},
 		{"GET /recipes/pay", "", 200, `"steps":["`},
-		{"GET /recipes/other", "", 404, "other"},
+		{"GET /recipes/other", "", 404, "`chaperone recipe list`"},
 		{"POST /recipes/pay/mend", "", 409, "mend"},
 		{"POST /recipes/pay/runs", `{"values": {"amount": "1"}}`, 400, "--allow example.com"},
 		{"POST /recipes/pay/runs", `{"values": {"amount": "many"}, "allow": ["example.com"]}`, 400, "amount"},
@@ -75,9 +75,9 @@ func TestTheRoutesOfChoresThatRepeat(t *testing.T) {
 		{"POST /schedules", `{"recipe": "pay", "when": "whenever", "values": {"amount": "1"}, "allow": ["example.com"]}`, 400, "whenever"},
 		{"POST /schedules", `{"recipe": "pay", "when": "0 9 1 1 *", "zone": "Asia/Tokyo", "values": {"amount": "1"}, "allow": ["example.com"]}`, 200, `"next":"`},
 		{"GET /schedules", "", 200, "Asia/Tokyo"},
-		{"DELETE /schedules/none", "", 404, "none"},
+		{"DELETE /schedules/none", "", 404, "`chaperone schedule list`"},
 		{"GET /grants", "", 200, "[]"},
-		{"DELETE /grants/none", "", 404, "none"},
+		{"DELETE /grants/none", "", 404, "`chaperone grant list`"},
 	})
 	must(0, d.Client().RemoveSchedule(t.Context(), must(d.Client().Schedules(t.Context()))[0].ID))
 	converse(t, d, []exchange{{"DELETE /recipes/pay", "", 204, ""}, {"GET /recipes", "", 200, "[]"}, {"GET /schedules", "", 200, "[]"}})
@@ -145,7 +145,7 @@ func TestASecretsValueComesBackNowhere(t *testing.T) {
 		return err
 	}))
 	converse(t, d, []exchange{
-		{"GET /secrets", "", 200, `"name":"bank","origin":"https://bank.example"`}, {"DELETE /secrets/bank", "", 204, ""}, {"DELETE /secrets/bank", "", 404, "bank"},
+		{"GET /secrets", "", 200, `"name":"bank","origin":"https://bank.example"`}, {"DELETE /secrets/bank", "", 204, ""}, {"DELETE /secrets/bank", "", 404, "`chaperone secret list`"},
 	})
 }
 

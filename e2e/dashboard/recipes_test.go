@@ -166,6 +166,8 @@ func saveEditAndReplay(w *world, p *page) {
 	source := ask[string](p, "property", "[name=source]", "value")
 	p.fill("[name=source]", strings.Replace(source, "{{merchant}}", "{{merchant}} Ltd", 1))
 	p.click("#edit button", "Save")
+	// The steps change before the page is loaded afresh, which folds the editor away.
+	await(p, 0, "count", "#edit")
 	p.sees("#recipe-steps", "{{merchant}} Ltd")
 	if file := ask[string](p, "fetchLink", "a[download]"); !strings.Contains(file, "expense.yaml") || !strings.Contains(file, " Ltd") || strings.Contains(file, "\r") {
 		t.Errorf("the download: %q", file)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/chaperone/chaperone/agent/engine"
@@ -53,6 +54,9 @@ var sentinels = []struct {
 	{cdpbridge.ErrUnsupported, string(engine.CodeUnsupported)},
 }
 
+// missingRecord is how the store words a name that it does not know.
+var missingRecord = regexp.MustCompile(`^(recipe|schedule|grant|secret) (".*"): not found$`)
+
 func refuse(code, format string, args ...any) error {
 	return &client.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
@@ -70,6 +74,9 @@ func public(err error) *client.Error {
 	}
 	if e, ok := errors.AsType[*model.Error](err); ok {
 		return &client.Error{Code: string(engine.CodeProviderError), Message: e.Message}
+	}
+	if missing := missingRecord.FindStringSubmatch(fmt.Sprint(err)); missing != nil && errors.Is(err, store.ErrNotFound) {
+		return &client.Error{Code: client.CodeNotFound, Message: fmt.Sprintf("there is no %s %s; `chaperone %[1]s list` lists them", missing[1], missing[2])}
 	}
 	for _, known := range sentinels {
 		if errors.Is(err, known.err) {

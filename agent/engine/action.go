@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -205,13 +206,18 @@ func (op *operation) actionCard(a action, r reading) store.Approval {
 	}
 	for i, field := range fields {
 		if field.Shown != "" && !strings.EqualFold(field.Shown, field.Value) {
-			shown[i].Value = fmt.Sprintf("%s (%s)", field.Shown, field.Value)
+			shown[i].Value = store.ListOption{Label: field.Shown, Value: field.Value}.String()
 		}
 	}
 	for _, value := range a.values {
 		shown = append(shown, policy.Field{Label: a.verb, Value: value, Secret: r.class == policy.Credential})
 	}
 	card.Fields = op.shownFields(shown)
+	for i, field := range fields[:min(len(fields), maxShownFields)] {
+		if op.From.Row != "" && !shown[i].Secret {
+			_ = json.Unmarshal(op.redactJSON([]byte(field.Options)), &card.Fields[i].Options) // Without them, another row asks again.
+		}
+	}
 	card.Duplicate, _ = op.store.WasSent(op.ctx, op.scope.RunID, r.binding.Digest)
 	card.Picture, card.Outline = op.savePicture(a.target)
 	return card

@@ -106,7 +106,9 @@ func (w *Window) locate(ctx context.Context, ask object) (*Target, error) {
 type Field struct {
 	Name, Label, Value string
 	// Shown is a choice's visible text.
-	Shown                string
+	Shown string
+	// Options are a list's labels and values, as JSON, so that fields can be compared.
+	Options              string
 	Secret, File, Hidden bool
 }
 

@@ -132,22 +132,34 @@ func (f finder) try(s *slot, template string) bool {
 		}
 	}
 	entered, shown := expand(template, f.own), strings.ReplaceAll(s.Value, "\r\n", "\n")
-	i := slices.IndexFunc(spellings, func(spell func(string) string) bool { return spell(entered) == shown })
-	// A list shows "label (value)", and a row names one of the two.
-	option := entered != "" && strings.HasSuffix(shown, ")") && (strings.HasPrefix(shown, entered+" (") || strings.HasSuffix(shown, " ("+entered+")"))
-	if len(uses) == 0 || s.address || i < 0 && !option {
+	ways := spellings
+	if len(s.Options) > 0 {
+		ways = []func(string) string{s.choose}
+	}
+	i := slices.IndexFunc(ways, func(spell func(string) string) bool { return spell(entered) == shown })
+	if len(uses) == 0 || s.address || i < 0 {
 		return false
 	}
-	s.fill = func(values map[string]string) (string, bool) {
-		if text := expand(template, values); text != entered {
-			return spellings[max(i, 0)](text), true
-		}
-		return s.Value, true
-	}
+	s.fill = func(values map[string]string) (string, bool) { return ways[i](expand(template, values)), true }
 	for _, name := range uses {
 		f.placed[name] = true
 	}
 	return true
+}
+
+// choose picks from a list as the browser does, and returns the choice as a card shows it.
+func (s *slot) choose(text string) string {
+	tidy := strings.Join(strings.Fields(text), " ")
+	for _, matches := range []func(store.ListOption) bool{
+		func(o store.ListOption) bool { return o.Label == tidy },
+		func(o store.ListOption) bool { return o.Value == text },
+		func(o store.ListOption) bool { return strings.EqualFold(o.Label, tidy) },
+	} {
+		if i := slices.IndexFunc(s.Options, matches); i >= 0 {
+			return s.Options[i].String()
+		}
+	}
+	return text + " (not in the list)"
 }
 
 func alike(a, b string) bool {

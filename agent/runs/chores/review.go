@@ -63,7 +63,9 @@ func (l *Library) review(ctx context.Context, runID string) (Review, []store.App
 	for _, s := range pattern.slots() {
 		if s.fill == nil {
 			if !s.Incidental {
-				review.Same = append(review.Same, s.Field)
+				same := s.Field
+				same.Options = nil
+				review.Same = append(review.Same, same)
 			}
 			continue
 		}

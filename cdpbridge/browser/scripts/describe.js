@@ -52,12 +52,14 @@ function describeField(field) {
       ? [...field.selectedOptions].map((option) => option.value)
       : [choice || role === "button" ? input.value : (fieldValue(field, role) ?? input.value)];
   const shown = field instanceof HTMLSelectElement ? fieldValue(field, role) : undefined;
+  const options = field instanceof HTMLSelectElement && !field.multiple ? [...field.options].slice(0, 300) : [];
   if (choice && !input.checked) return [];
   return values.map((value) => ({
     name: input.name ?? "",
     label,
     value: value ?? "",
     shown,
+    options: JSON.stringify(options.map((option) => ({ label: tidy(option.label), value: option.value }))),
     secret,
     file: input.type === "file",
     hidden: input.type === "hidden",

@@ -21,6 +21,8 @@ func TestWithoutAModel(t *testing.T) {
 	}{
 		{"ticked", steps, onlyTickedRowsAreSentAndNoneTwice},
 		{"differing", steps, aRowThatDiffersAsksAgain},
+		{"choosing", choosing, listsAndBoxesAreInTheTable},
+		{"scripted", strings.NewReplacer("name: Save", "name: Go", "{do: read, label: Receipt, as: receipt, wait: 1}", "{do: check, text: Sent}").Replace(steps), aScriptsRequestHasATable},
 		{"deleting", strings.Replace(steps, "name: Save", "name: Delete", 1), aDeletionHasNoReview},
 		{"troubled", steps, troubleParksTheBatch},
 		{"paused", steps, aPauseOrAStopSendsNothing},
@@ -83,6 +85,30 @@ func aRowThatDiffersAsksAgain(t *testing.T, c *chore) {
 	c.JSON(nil, "deny", card.ID)
 	c.ends(id, store.RunSucceeded, "done skipped done")
 	c.received("a:1:ann c:3:ann")
+}
+
+var choosing = strings.NewReplacer("kind: number}]", "kind: number}, {name: sort}, {name: billable, kind: boolean}]", "  # The owner", `
+  - {do: choose, target: {role: combobox, name: Sort}, values: ["{{sort}}"]}
+  - {do: tick, target: {role: checkbox, name: Billable}, text: "{{billable}}"}
+  # The owner`).Replace(steps)
+
+func listsAndBoxesAreInTheTable(t *testing.T, c *chore) {
+	c.extra.Store(`<label>Sort <select name=s><option value=3>Travel<option value=7>Meals</select></label> <label><input type=checkbox name=b> Billable</label>`)
+	id := c.rows("title,amount,sort,billable\na,1,Travel,yes\nb,2,meals,no\n")
+	equal(t, "second line", c.review(id).Rows[1].Values, []string{"b", "2", "Meals (7)", ""})
+	c.tickAll(id)
+	c.ends(id, store.RunSucceeded, "done done")
+	c.received("a:1:3:on b:2:7")
+}
+
+func aScriptsRequestHasATable(t *testing.T, c *chore) {
+	c.extra.Store(`<button type=button onclick="fetch('/entries', {method: 'POST', body: new URLSearchParams({text: 'For ' + form.title.value, sum: form.amount.value})}).then(() => this.after('Sent'))">Go</button>`)
+	id := c.rows("title,amount\nink,1\npens,2\n")
+	review := c.review(id)
+	equal(t, "kind and second line", append(review.Rows[1].Values, review.Card.Kind), []string{"For pens", "2", store.KindRequest})
+	c.tickAll(id)
+	c.ends(id, store.RunSucceeded, "done done")
+	c.received("For ink:1 For pens:2")
 }
 
 func aDeletionHasNoReview(t *testing.T, c *chore) {

@@ -37,7 +37,7 @@ func (p *player) listing(ctx context.Context, s *Step, at place, tool string, wa
 	err = p.persist(ctx, s, at, func(s Step) error {
 		replay := p.replay(s, at)
 		replay.Wait = time.Duration(wait) * time.Second
-		result, err := p.call(ctx, s, at, tool, nil, replay)
+		result, err := p.call(ctx, at, tool, nil, replay)
 		found = result.Found
 		return err
 	})

@@ -74,7 +74,7 @@ func (p *player) retarget(old *Target, picked *engine.Element) *Target {
 }
 
 func (p *player) pick(ctx context.Context, s Step, at place, problem string) (*engine.Element, error) {
-	page, err := p.call(ctx, s, at, "browser_snapshot", nil, &engine.Replay{})
+	page, err := p.call(ctx, at, "browser_snapshot", nil, &engine.Replay{})
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (p *player) pick(ctx context.Context, s Step, at place, problem string) (*e
 		}
 		request.Messages = append(request.Messages, response.Message)
 		for _, call := range response.Message.Calls {
-			picked, reply, err := p.answer(ctx, s, at, call)
+			picked, reply, err := p.answer(ctx, at, call)
 			if picked != nil || err != nil {
 				return picked, err
 			}
@@ -108,16 +108,17 @@ func (p *player) pick(ctx context.Context, s Step, at place, problem string) (*e
 	return nil, &setback{problem: "the model found nothing to use in its place", harmless: true}
 }
 
-func (p *player) answer(ctx context.Context, s Step, at place, call model.Call) (picked *engine.Element, reply string, err error) {
+func (p *player) answer(ctx context.Context, at place, call model.Call) (picked *engine.Element, reply string, err error) {
 	var args arguments
-	if json.Unmarshal([]byte(call.Args), &args) != nil || !slices.ContainsFunc(mendTools, func(t model.Tool) bool { return t.Name == call.Name }) {
+	readable := json.Unmarshal([]byte(call.Args), &args) == nil
+	if !readable || !slices.ContainsFunc(mendTools, func(t model.Tool) bool { return t.Name == call.Name }) {
 		return nil, "Call pick or browser_find, with a JSON object.", nil
 	}
 	tool := call.Name
 	if tool == "pick" {
 		tool = engine.ToolDescribe
 	}
-	result, err := p.call(ctx, s, at, tool, args, &engine.Replay{})
+	result, err := p.call(ctx, at, tool, args, &engine.Replay{})
 	if failed, ok := errors.AsType[*setback](err); ok && failed.harmless {
 		return nil, failed.problem, nil
 	}

@@ -156,7 +156,7 @@ func (p *player) step(ctx context.Context, s Step, at place) error {
 	if s.Do == doCheck && s.URL != "" {
 		replay.Address = p.addressPattern(s.URL)
 	}
-	result, err := p.call(ctx, s, at, tool, args, replay)
+	result, err := p.call(ctx, at, tool, args, replay)
 	if failed, ok := errors.AsType[*setback](err); ok && s.Do == doCheck && p.outcome.Wrote {
 		// What was sent did not have its effect, and only a person can say what follows.
 		failed.harmless = false
@@ -242,7 +242,7 @@ func (p *player) addressPattern(template string) *regexp.Regexp {
 }
 
 // call makes one call of the engine, and turns its failure into a setback.
-func (p *player) call(ctx context.Context, s Step, at place, tool string, args arguments, replay *engine.Replay) (engine.Result, error) {
+func (p *player) call(ctx context.Context, at place, tool string, args arguments, replay *engine.Replay) (engine.Result, error) {
 	encoded, err := json.Marshal(args)
 	if err != nil {
 		return engine.Result{}, err

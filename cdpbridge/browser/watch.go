@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -210,7 +212,7 @@ func (w *Watcher) handleRequest(e watched) {
 	if w.writes[e.RequestID] && e.Status != 0 {
 		delete(w.writes, e.RequestID)
 		w.see(Sign{Status: e.Status})
-	} else if e.Method != "" && e.Method != "GET" && e.Method != "HEAD" && e.Method != "OPTIONS" {
+	} else if !slices.Contains([]string{"", http.MethodGet, http.MethodHead, http.MethodOptions}, e.Method) {
 		w.writes[e.RequestID] = true
 		w.see(Sign{Method: e.Method, URL: e.URL})
 	}

@@ -124,6 +124,7 @@ func (d *design) list(supplier, notice string) string {
 }
 
 func TestChangedMarkup(t *testing.T) {
+	t.Parallel()
 	var current atomic.Pointer[design]
 	var supplier atomic.Value
 	current.Store(&design{})
@@ -145,13 +146,18 @@ func TestChangedMarkup(t *testing.T) {
 	run.Click("button Save")
 	clickIn(t, run, "Umbrella", "button Approve")
 	r, _ := saved(t, run)
-	hurried(r.Steps)
+	hasty, _ := saved(t, run)
+	hurried(hasty.Steps)
 
 	replayed := 0
 	for seed := *firstSeed; seed < *firstSeed+20; seed++ {
 		d, before := designOf(seed), len(site.Writes())
 		current.Store(d)
-		outcome, err := play(t, run, r, recipe.Options{Values: values{"supplier": "Hooli", "amount": fmt.Sprint(seed), "kind": "Books"}})
+		chore := r
+		if d.has["renamed button"] || d.has["row gone"] {
+			chore = hasty
+		}
+		outcome, err := play(t, run, chore, recipe.Options{Values: values{"supplier": "Hooli", "amount": fmt.Sprint(seed), "kind": "Books"}})
 		got := sent(site, before)
 		for i, write := range got {
 			path, body, _ := strings.Cut(write, " ")

@@ -37,6 +37,7 @@ func post(path, name string) string {
 }
 
 func TestANearMissIsNeverActedOn(t *testing.T) {
+	t.Parallel()
 	row := func(text string) string { return "<tr><td>" + text + "<td>" + post("/file", "File") }
 	for name, c := range map[string]struct{ was, is, problem string }{
 		"a twin":           {post("/file", "File"), post("/file", "File") + post("/file", "File"), "ambiguous: 2"},
@@ -67,6 +68,7 @@ func TestANearMissIsNeverActedOn(t *testing.T) {
 }
 
 func TestTargetsInFramesAndShadowRootsAndLateOnes(t *testing.T) {
+	t.Parallel()
 	site := et.NewSite(t, map[string]string{
 		"/": `<iframe src="http://docs.localhost:PORT/inner"></iframe><iframe src="http://other.localhost:PORT/inner"></iframe><x-box></x-box><script>
 			const root = document.querySelector("x-box").attachShadow({mode: "closed"});
@@ -98,6 +100,7 @@ func (p picker) Generate(_ context.Context, request model.Request) (model.Respon
 }
 
 func TestABrokenStepIsMendedOrParks(t *testing.T) {
+	t.Parallel()
 	site, show := changing(t)
 	page := func(name string) string {
 		return "<table><tr><td>Ann<td>" + post("/ann", name) + "<tr><td>Bob<td>" + post("/bob", name)
@@ -151,6 +154,7 @@ func TestABrokenStepIsMendedOrParks(t *testing.T) {
 }
 
 func TestALostWriteIsNotTriedAgain(t *testing.T) {
+	t.Parallel()
 	site := et.NewSite(t, map[string]string{"/": post("/lost", "File")})
 	site.HandleFunc("POST /lost", func(w http.ResponseWriter, _ *http.Request) {
 		// With no byte at all, Chrome itself would repeat the request on its spare connections.

@@ -24,6 +24,7 @@ const entryForm = `<!doctype html><h1>Entry</h1><a href=/help>Help</a>
 <label>Due <input name=due type=date></label><button>Save</button><button formaction=/template>Save as template</button></form>`
 
 func TestARunBecomesARecipeWithoutItsDeadEnds(t *testing.T) {
+	t.Parallel()
 	site := et.NewSite(t, map[string]string{"/": `<a href=/new>New entry</a>`, "/help": "Help", "/blog": "Blog", "/new": entryForm})
 	site.HandleFunc("POST /entries", func(w http.ResponseWriter, r *http.Request) {
 		switch r.FormValue("item") {
@@ -138,6 +139,7 @@ func (q *queue) reset(vanish bool, names string) (before int, writes []string) {
 }
 
 func TestRepeatedStepsBecomeLoops(t *testing.T) {
+	t.Parallel()
 	q := newQueue(t)
 	q.reset(false, "Ann Bob Cyd Dee")
 	run := approving(t, q.Site)
@@ -160,6 +162,7 @@ func TestRepeatedStepsBecomeLoops(t *testing.T) {
 }
 
 func TestAListThatWasWorkedInPartBecomesNoLoop(t *testing.T) {
+	t.Parallel()
 	q := newQueue(t)
 	q.reset(true, "Ann Bob Cyd")
 	run := approving(t, q.Site)
@@ -173,6 +176,7 @@ func TestAListThatWasWorkedInPartBecomesNoLoop(t *testing.T) {
 }
 
 func TestATableIsReadAcrossPages(t *testing.T) {
+	t.Parallel()
 	q := newQueue(t)
 	q.reset(false, "Ann Bob Cyd Dee")
 	run := approving(t, q.Site)
@@ -197,6 +201,7 @@ type vault string
 func (v vault) Reveal(string, string) (string, error) { return string(v), nil }
 
 func TestSecretsStayReferencesAndHandoversStayThePersons(t *testing.T) {
+	t.Parallel()
 	site := et.NewSite(t, map[string]string{"/": `<label>Note <input oninput="document.title = 'note ' + value"></label>
 		<label>Password <input type=password oninput="shown.textContent = 'length ' + value.length"></label><p id=shown></p>
 		<label>Verification code <input></label>`})
@@ -225,6 +230,7 @@ func TestSecretsStayReferencesAndHandoversStayThePersons(t *testing.T) {
 }
 
 func TestALoopMayLeaveItsListAndConfirm(t *testing.T) {
+	t.Parallel()
 	site, show := changing(t)
 	list := func(names ...string) {
 		page := "<h1>Tickets</h1><ul>"
@@ -258,6 +264,7 @@ func TestALoopMayLeaveItsListAndConfirm(t *testing.T) {
 }
 
 func TestAnUploadAndACustomList(t *testing.T) {
+	t.Parallel()
 	site := et.NewSite(t, map[string]string{"/": `<form method=post action=/attach enctype=multipart/form-data><label>Receipt <input type=file name=receipt></label>
 		<input type=hidden name=team><div role=combobox aria-label=Team aria-controls=teams tabindex=0 onclick="teams.hidden = false">None</div>
 		<ul id=teams role=listbox hidden onclick="forms[0].team.value = event.target.textContent; hidden = true"><li role=option>Sales<li role=option>Legal</ul>

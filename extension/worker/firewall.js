@@ -33,8 +33,19 @@ export function checkRoomFor(group) {
   }
 }
 
+/** @type {Promise<void> | undefined} */
+let probing;
+
+/** Runs that start together share one probe, or the first to finish would remove the other's rule. */
+export function qualify() {
+  probing ??= probe().finally(() => {
+    probing = undefined;
+  });
+  return probing;
+}
+
 /** Proves that this browser takes a rule for one tab and applies it to that tab alone. */
-export async function qualify() {
+async function probe() {
   const tabId = 2 ** 31 - 1;
   const url = "https://probe.invalid/";
   await dnr.updateSessionRules({

@@ -24,6 +24,9 @@ export function isClickable(element, style, parentStyle) {
   if (!pointer && !item && !takesClicks(element)) return false;
   if (element === document.body || element === document.documentElement || servesItems(element)) return false;
   const inner = element.querySelector(NESTED_CONTROLS);
+  const declared = pointer || element.hasAttribute("draggable");
+  // A listener on a large container serves its children, and says nothing about the container.
+  if (!declared && (inner || element.childElementCount >= 20)) return false;
   const text = tidy(element.textContent ?? "");
   // A wrapper around one control adds nothing to it.
   if (
@@ -32,12 +35,7 @@ export function isClickable(element, style, parentStyle) {
     (text === tidy(inner.textContent ?? "") || element.localName === "li")
   )
     return false;
-  // A listener on a large container serves its children, and says nothing about the container.
-  return (
-    pointer ||
-    element.hasAttribute("draggable") ||
-    (!inner && element.childElementCount < 20 && text.length < 2 * LEAF_LENGTH)
-  );
+  return declared || text.length < 2 * LEAF_LENGTH;
 }
 
 /** @param {Element} element @param {string} role */

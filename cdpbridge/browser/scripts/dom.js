@@ -50,11 +50,15 @@ export function parentOf(node) {
 
 /** @param {Element} element @returns {ArrayLike<Node> & Iterable<Node>} */
 export function childrenOf(element) {
-  if (element instanceof HTMLSlotElement) {
+  if (element.localName === "slot" && element instanceof HTMLSlotElement) {
     const assigned = element.assignedNodes();
     if (assigned.length > 0) return assigned;
   }
-  return (shadowOf(element) ?? element).childNodes;
+  const parent = shadowOf(element) ?? element;
+  // A NodeList costs more to make and to read than a short array.
+  const few = [];
+  for (let node = parent.firstChild; node; node = node.nextSibling) if (few.push(node) > 40) return parent.childNodes;
+  return few;
 }
 
 /** The node's element and all above it, nearest first. @param {Node | null} node */
@@ -125,7 +129,9 @@ export function isConcealed(element, style, box) {
     lineage(element).some((at) => /hidden|clip/.test(getComputedStyle(at).overflowX))
   )
     return true;
-  return (box.right + scrollX <= 0 || box.bottom + scrollY <= 0) && !canScrollTo(element, box);
+  // Reading the scroll position is slow, and only a box before the viewport needs it.
+  const before = (box.right <= 0 && box.right + scrollX <= 0) || (box.bottom <= 0 && box.bottom + scrollY <= 0);
+  return before && !canScrollTo(element, box);
 }
 
 /** Whether scrolling back would bring in a box that lies before the page's origin. @param {Element} element @param {DOMRect} box */

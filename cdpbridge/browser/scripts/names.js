@@ -115,23 +115,39 @@ export function contentText(element, skip) {
   return text;
 }
 
+/** @type {Map<Element, {role: string, name: string}> | null} */
+let knownNames = null;
+
+/** Runs work that never yields to the page, so that each name is worked out once. @template T @param {() => T} work */
+export function whileStill(work) {
+  knownNames = new Map();
+  try {
+    return work();
+  } finally {
+    knownNames = null;
+  }
+}
+
 /** @param {Element} element @param {string} role */
 export function nameOf(element, role) {
-  return clip(
+  const known = knownNames?.get(element);
+  if (known && (known.role || "clickable") === (role || "clickable")) return known.name;
+  const name = clip(
     declaredName(element) ||
       nativeName(element, role) ||
       tidy(element.getAttribute("title") ?? "") ||
       fallbackName(element, role),
     300,
   );
+  knownNames?.set(element, { role, name });
+  return name;
 }
 
 /** The name that ARIA attributes give. @param {Element} element */
 export function declaredName(element) {
-  const root = /** @type {Document} */ (element.getRootNode());
   const sources = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
   const texts = sources.map((id) => {
-    const source = root.getElementById(id);
+    const source = /** @type {Document} */ (element.getRootNode()).getElementById(id);
     return source ? source.getAttribute("aria-label") || contentText(source) : "";
   });
   return tidy(texts.join(" ")) || tidy(element.getAttribute("aria-label") ?? "");

@@ -45,21 +45,41 @@ const labelOf = (element, role, name) =>
 
 /** The repeated item that a control belongs to: a list's row, or one of several look-alike blocks. @param {Element} element */
 export function rowOf(element) {
-  const role = roleOf(element);
+  const holdsTwin = twinTest(element);
   let at = element;
   for (let depth = 0; depth < 8; depth++) {
     const parent = parentOf(at);
     if (at.matches(ROWS)) return at;
     if (!parent || at === document.body) break;
     for (const sibling of depth > 0 ? [at.previousElementSibling, at.nextElementSibling] : []) {
-      if (sibling?.localName !== at.localName) continue;
-      const twins = [...(sibling.shadowRoot ?? sibling).querySelectorAll(element.localName)].slice(0, 8);
-      if (twins.some((twin) => roleOf(twin) === role && nameOf(twin, role) === nameOf(element, role)))
-        return climbToText(at, element);
+      if (sibling?.localName === at.localName && holdsTwin(sibling)) return climbToText(at, element);
     }
     at = parent;
   }
   return null;
+}
+
+/** Returns a test of whether a block begins with a control like this one. @param {Element} element */
+function twinTest(element) {
+  const role = roleOf(element);
+  /** @type {string | undefined} */
+  let name;
+  /** @type {number | undefined} */
+  let size;
+  const isTwin = (/** @type {Element} */ other) => {
+    if (roleOf(other) !== role) return false;
+    // Any plain block shares the empty role, and naming a large one costs as much as walking it.
+    size ??= element.getElementsByTagName("*").length;
+    if (!role && other.getElementsByTagName("*").item(2 * size + 8)) return false;
+    name ??= nameOf(element, role);
+    return nameOf(other, role) === name;
+  };
+  return (/** @type {Element} */ block) => {
+    const tag = element.localName;
+    const others = block.shadowRoot?.querySelectorAll(tag) ?? block.getElementsByTagName(tag);
+    for (let i = 0; i < 8 && others[i]; i++) if (isTwin(others[i])) return true;
+    return false;
+  };
 }
 
 /** Twin controls can sit in twin cells of one row; the row is the first block that says more than they do. @param {Element} block @param {Element} element */
@@ -114,7 +134,7 @@ function ancestorAt(element, depth) {
 /** The element's ref; a new one if it no longer is what the old one named. @param {Element} element @param {string} role @param {string} name */
 export function refFor(element, role, name) {
   const label = labelOf(element, role, name);
-  const rowElement = leadsSomewhere(element) ? null : rowOf(element);
+  const rowElement = leadsSomewhere(element) ? null : role === "scrollable" ? closest(element, ROWS) : rowOf(element);
   let row = null;
   let rowDepth = 0;
   if (rowElement) {

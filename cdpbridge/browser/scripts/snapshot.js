@@ -1,5 +1,6 @@
 // Chooses what a walk covers: near the viewport, a target, a cursor or a search.
 import { allElements, frameIds, Refusal } from "./dom.js";
+import { whileStill } from "./names.js";
 import { resolve } from "./refs.js";
 import { suspects, Walk } from "./walk.js";
 
@@ -31,7 +32,7 @@ export function snapshot({ chars, near, verbatim = false, ref, walk: cursorWalk,
   if (owner) plan.from = { node: owner, skip: 1 };
   if (!plan.root) return { text: "", distances: [] };
 
-  const walk = near ? walkNearViewport(plan) : new Walk(plan);
+  const walk = whileStill(() => (near ? walkNearViewport(plan) : new Walk(plan)));
   walks.set(++walkCount, walk);
   walks.delete(walkCount - 12);
   const { lines, distances, secrets } = walk;
@@ -46,14 +47,25 @@ export function snapshot({ chars, near, verbatim = false, ref, walk: cursorWalk,
   };
 }
 
+/** How many screens around the viewport it took to fill the last view. The next one starts there. */
+let screens = 0;
+
 /** Widens the band around the viewport until it holds enough, or the whole page. @param {import("./walk.js").Plan} plan */
 function walkNearViewport(plan) {
-  const limit = plan.limit * 8;
-  let walk = new Walk({ ...plan, limit, reach: innerHeight });
-  for (let reach = innerHeight * 3; walk.pruned && walk.size < plan.limit / 2 && reach < 1e8; reach *= 4) {
-    const wider = new Walk({ ...plan, limit, reach });
+  const enough = plan.limit / 2;
+  const within = (/** @type {number} */ n) => new Walk({ ...plan, limit: plan.limit * 8, reach: n * innerHeight });
+  screens ||= document.documentElement.scrollHeight <= 4 * innerHeight ? 3 : 1;
+  let walk = within(screens);
+  if (walk.size > 4 * enough && screens > 1) {
+    screens = 1;
+    walk = within(screens);
+  }
+  while (walk.pruned && walk.size < enough && screens < 1e5) {
+    // The text so far says how much further to look.
+    const next = Math.ceil(screens * Math.min(Math.max((1.4 * enough) / (walk.size + 1), 2), 8));
+    const wider = within(next);
     if (wider.stopped) break;
-    walk = wider;
+    [walk, screens] = [wider, next];
   }
   return walk;
 }

@@ -50,6 +50,8 @@ type tab struct {
 	dragged    []byte
 	lastView   []string
 	viewed     string
+	// pointer is where the last mouse event was sent. Only the call under way uses it.
+	pointer Point
 }
 
 // send starts a command without waiting for its reply.

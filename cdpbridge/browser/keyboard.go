@@ -113,10 +113,7 @@ func (t *tab) keystroke(key Key) []*cdpbridge.Pending {
 
 // keys focuses a target and sends it keyboard input, which the page stops if the focus has moved.
 func (target *Target) keys(ctx context.Context, selectAll bool, dispatch func() []*cdpbridge.Pending) (string, error) {
-	if err := target.world.call(ctx, "focus", object{"ref": target.Ref, "selectAll": selectAll}, nil); err != nil {
-		return "", err
-	}
-	outcome, err := target.guarded(ctx, true, nil, dispatch)
+	outcome, err := target.guarded(ctx, object{"keys": true, "selectAll": selectAll}, nil, dispatch)
 	if err == nil && outcome == "missed" {
 		err = refuse(Unfit, "the page moved the focus away from e%d, so the keys were stopped", target.Ref)
 	}
@@ -144,13 +141,7 @@ const maxSlowText = 200
 // Type replaces what a field holds, and reads it back.
 func (w *Window) Type(ctx context.Context, target *Target, text string, slowly bool, commit Commit) (Effect, error) {
 	wd, t := target.world, target.world.tab
-	ask := object{"ref": target.Ref, "text": text}
-	var how string
-	checked := wd.startCall("checkText", ask)
-	if _, err := wd.finish(ctx, checked, &how); err != nil {
-		return Effect{}, err
-	}
-	at, _, err := target.aim(ctx, object{"field": true})
+	at, _, err := target.aim(ctx, object{"field": true, "text": text})
 	if err == nil {
 		err = commit()
 	}
@@ -158,18 +149,19 @@ func (w *Window) Type(ctx context.Context, target *Target, text string, slowly b
 		return Effect{}, err
 	}
 	short := utf8.RuneCountInString(text) <= maxSlowText
-	var value *string
 	effect, err := t.perform(ctx, wd.frame, debounce, func() error {
-		if how == "value" {
+		if target.entry == "value" {
 			w.update(func() { t.inputSeen = true })
-			return wd.call(ctx, "setValue", ask, nil)
+			return wd.call(ctx, "setValue", object{"ref": target.Ref, "text": text}, nil)
 		}
 		_, err := target.keys(ctx, true, func() []*cdpbridge.Pending {
 			// Left where it was, the pointer would hover over whichever suggestion appears there.
-			t.mouse("mouseMoved", at, "none", 0, 0)
+			if t.pointer != at {
+				t.mouse("mouseMoved", at, "none", 0, 0)
+			}
 			return t.typing(text, slowly && short)
 		})
-		if err != nil || slowly || !short || wd.call(ctx, "readBack", object{}, &value) != nil || value == nil || sameCharacters(*value, text) {
+		if err != nil || slowly || !short || target.holds == nil || sameCharacters(*target.holds, text) {
 			return err
 		}
 		// A masked field may follow keys only.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"math"
 	"time"
 
@@ -33,12 +34,13 @@ func (target *Target) aim(ctx context.Context, how object) (Point, []*world, err
 	var found struct {
 		Point
 		Swaps bool
+		Entry string
 	}
 	if err := target.world.call(ctx, "aim", how, &found); err != nil {
 		return Point{}, nil, err
 	}
 	point := found.Point
-	target.swaps = found.Swaps
+	target.swaps, target.entry = found.Swaps, found.Entry
 	var above []*world
 	for wd := target.world; ; {
 		parent, err := wd.parent(ctx)
@@ -60,12 +62,13 @@ func (w *Window) Reach(ctx context.Context, target *Target) error {
 
 // mouse is declared here since cdproto omits a coordinate of zero.
 func (t *tab) mouse(kind string, at Point, button string, buttons, count int) *cdpbridge.Pending {
+	t.pointer = at
 	return t.session.Start(input.DispatchMouseEvent.Method, object{"type": kind, "x": at.X, "y": at.Y, "button": button, "buttons": buttons, "clickCount": count})
 }
 
 // guarded sends input while the page stops any of it that would miss the target.
-// It returns "hit", "missed", or "" if the page saw nothing.
-func (target *Target) guarded(ctx context.Context, keys bool, above []*world, dispatch func() []*cdpbridge.Pending) (string, error) {
+// With "keys" in how, it focuses the target first. It returns "hit", "missed", or "" if the page saw nothing.
+func (target *Target) guarded(ctx context.Context, how object, above []*world, dispatch func() []*cdpbridge.Pending) (string, error) {
 	t := target.world.tab
 	worlds := append([]*world{target.world}, above...)
 	// Also on failure: a page left armed would swallow the person's own input.
@@ -76,8 +79,9 @@ func (target *Target) guarded(ctx context.Context, keys bool, above []*world, di
 		return pendings
 	}
 	for i, wd := range worlds {
-		ask := object{"ref": 0, "keys": keys}
+		ask := object{"ref": 0}
 		if i == 0 {
+			maps.Copy(ask, how)
 			ask["ref"] = target.Ref
 		}
 		if err := wd.call(ctx, "arm", ask, nil); err != nil {
@@ -94,14 +98,17 @@ func (target *Target) guarded(ctx context.Context, keys bool, above []*world, di
 	for i, wd := range worlds {
 		// While a navigation is under way the page does not answer, and its start proves the hit.
 		limited, cancel := t.untilLoading(ctx)
-		var outcome string
-		_, err := wd.finish(limited, pendings[i], &outcome)
+		var seen struct {
+			Outcome string
+			Value   *string
+		}
+		_, err := wd.finish(limited, pendings[i], &seen)
 		cancel()
 		if err != nil {
 			return "hit", ctx.Err()
 		}
-		if outcome != "" {
-			return outcome, nil
+		if target.holds = seen.Value; seen.Outcome != "" {
+			return seen.Outcome, nil
 		}
 	}
 	return "", nil
@@ -144,7 +151,7 @@ func (w *Window) Click(ctx context.Context, target *Target, how Click, commit Co
 	var outcome string
 	effect, err := t.perform(ctx, target.world.frame, shortTimer, func() error {
 		for attempt := 0; ; attempt++ {
-			outcome, err = target.guarded(ctx, false, above, func() []*cdpbridge.Pending {
+			outcome, err = target.guarded(ctx, nil, above, func() []*cdpbridge.Pending {
 				pendings := []*cdpbridge.Pending{t.mouse("mouseMoved", at, "none", 0, 0)}
 				for count := 1; count == 1 || (count == 2 && how.Double); count++ {
 					pendings = append(pendings, t.mouse("mousePressed", at, button, buttons, count), t.mouse("mouseReleased", at, button, 0, count))
@@ -199,7 +206,7 @@ func (w *Window) Hover(ctx context.Context, target *Target, commit Commit) (Effe
 		return Effect{}, err
 	}
 	return t.perform(ctx, target.world.frame, shortTimer, func() error {
-		_, err := target.guarded(ctx, false, nil, func() []*cdpbridge.Pending {
+		_, err := target.guarded(ctx, nil, nil, func() []*cdpbridge.Pending {
 			return []*cdpbridge.Pending{t.mouse("mouseMoved", at, "none", 0, 0)}
 		})
 		return err
@@ -238,7 +245,7 @@ func (w *Window) Drag(ctx context.Context, from, to *Target, commit Commit) (Eff
 		w.update(func() { t.dragged = nil })
 		send(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
 		defer send(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{})
-		outcome, err := from.guarded(ctx, false, above, func() []*cdpbridge.Pending {
+		outcome, err := from.guarded(ctx, nil, above, func() []*cdpbridge.Pending {
 			return []*cdpbridge.Pending{t.mouse("mouseMoved", start, "none", 0, 0), t.mouse("mousePressed", start, "left", 1, 1)}
 		})
 		if err == nil && outcome == "missed" {

@@ -11,6 +11,7 @@ import {
   Refusal,
   tidy,
 } from "./dom.js";
+import { checkText, focus, readBack } from "./fields.js";
 import { isDisabled, labelsOf, roleOf } from "./names.js";
 import { resolve, stillIs } from "./refs.js";
 
@@ -99,10 +100,11 @@ async function isStill(element) {
 
 /**
  * Waits until the element is visible, enabled, still and on top, and returns where to hit it.
- * @param {{ref: number, patience: number, offset?: Point, careful?: boolean, passive?: boolean, field?: boolean, stay?: boolean}} ask
- *   careful: watch for movement even if none is declared; passive: a disabled element will do; field: a placeholder may lie over it; stay: do not scroll
+ * @param {{ref: number, patience: number, offset?: Point, careful?: boolean, passive?: boolean, field?: boolean, stay?: boolean, text?: string}} ask
+ *   careful: watch for movement even if none is declared; passive: a disabled element will do; field: a placeholder may lie over it; stay: do not scroll; text: what it must take
  */
-export async function aim({ ref, patience, offset, careful, passive, field, stay }) {
+export async function aim({ ref, patience, offset, careful, passive, field, stay, text }) {
+  const entry = text === undefined ? "" : checkText({ ref, text });
   await firstFrames;
   const end = performance.now() + patience;
   let scrolled = false;
@@ -133,7 +135,7 @@ export async function aim({ ref, patience, offset, careful, passive, field, stay
         const still = !waited || (await isStill(element)) || performance.now() > end;
         const hit = elementAt(found.x, found.y);
         if (still && hit && accepts(hit) && stillIs(element, ref))
-          return { ...found, swaps: getComputedStyle(element).content.startsWith("url(") };
+          return { ...found, entry, swaps: getComputedStyle(element).content.startsWith("url(") };
         refusal = new Refusal("covered", `e${ref} keeps moving`);
       }
     }
@@ -208,16 +210,17 @@ export function watchInput() {
   for (const type of [...POINTER_EVENTS, ...KEY_EVENTS]) addEventListener(type, intercept, true);
 }
 
-/** @param {{ref: number, keys?: boolean}} ask ref 0: the gesture is meant for a child frame, so any event here missed */
-export function arm({ ref, keys = false }) {
+/** @param {{ref: number, keys?: boolean, selectAll?: boolean}} ask ref 0: the gesture is meant for a child frame, so any event here missed */
+export function arm({ ref, keys = false, selectAll }) {
+  if (keys) focus({ ref, selectAll });
   watchInput();
   armed = { element: ref ? resolve(ref) : null, ref, keys, outcome: "" };
 }
 
 export function disarm() {
-  const outcome = armed?.outcome ?? "";
+  const seen = { outcome: armed?.outcome ?? "", value: armed?.keys ? readBack({}) : null };
   armed = null;
-  return outcome;
+  return seen;
 }
 
 /** Whether the pointer has arrived over the element. @param {{ref: number}} ask */

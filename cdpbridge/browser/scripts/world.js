@@ -4,7 +4,6 @@ import { describe, locate } from "./describe.js";
 import { addClosedRoot, frameIds, nextChange, Refusal } from "./dom.js";
 import {
   attachFiles,
-  checkText,
   choose,
   focus,
   readBack,
@@ -27,7 +26,6 @@ const calls = {
   aim,
   arm,
   attachFiles,
-  checkText,
   choose,
   describe,
   disarm,

@@ -95,7 +95,7 @@ func TestLostConnection(t *testing.T) {
 
 		r.daemon.serve(r.daemon.bridge)
 		r.awaitBrowser(t)
-		must(t, tab.group.Close(deadline(t), false))
+		must(t, tab.group.Close(deadline(t)))
 		r.awaitOrphanCleared(t, tab)
 	})
 

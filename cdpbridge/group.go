@@ -154,23 +154,23 @@ func (g *Group) CloseTab(ctx context.Context, tab int) error {
 }
 
 // ClaimDownload waits for the first unclaimed download of url that began after since, and returns
-// its file for the caller to move.
-func (g *Group) ClaimDownload(ctx context.Context, url string, since time.Time) (path string, err error) {
+// its file for the caller to move. One that is announced or grows past maxBytes is cancelled.
+func (g *Group) ClaimDownload(ctx context.Context, url string, since time.Time, maxBytes int64) (path string, err error) {
 	// The extension waits only so long each time, so that nothing lingers there once ctx ends.
 	for path == "" && err == nil {
-		err = g.call(ctx, "claimDownload", args{URL: url, Since: max(since.UnixMilli(), 1)}, &path)
+		err = g.call(ctx, "claimDownload", args{URL: url, Since: max(since.UnixMilli(), 1), MaxBytes: maxBytes}, &path)
 	}
 	return path, err
 }
 
 // Close fails paused requests, closes the tabs, detaches and removes the rules. Tabs that are the
-// user's (adopted, lent or dragged out), and all with keepTabs, stay open outside the tab group.
+// user's (adopted, lent or dragged out) stay open outside the tab group.
 // An error means that this is unconfirmed; Close may be called again, also after a reconnect.
-func (g *Group) Close(ctx context.Context, keepTabs bool) error {
+func (g *Group) Close(ctx context.Context) error {
 	g.conn.removeGroup(g)
 	g.end(ErrGroupClosed)
 	// Sent even if ctx has ended: nobody reads the group's events any more.
-	return g.browser.conn.Load().start("closeGroup", args{Group: g.id, KeepTabs: keepTabs}).Wait(ctx, nil)
+	return g.browser.conn.Load().start("closeGroup", args{Group: g.id}).Wait(ctx, nil)
 }
 
 // Next returns the group's events in the order in which Chrome sent them. After the last one it

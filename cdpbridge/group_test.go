@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,7 +15,6 @@ func TestGroup(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	t.Run("closing leaves nothing and sends nothing", r.testClose)
-	t.Run("closing can keep the tabs", r.testKeepTabs)
 	t.Run("lend and take back", r.testLend)
 	t.Run("adopts only what was offered", r.testAdopt)
 	t.Run("the user closes the tab", r.testTabClosed)
@@ -60,7 +60,7 @@ func (r *rig) testClose(t *testing.T) {
 	tab.pauseWrite(t, paused)
 	act(t, tab, "clingOn", parting)
 	for range 2 {
-		must(t, tab.group.Close(deadline(t), false))
+		must(t, tab.group.Close(deadline(t)))
 	}
 	if r.isOpen(t, tab.id) {
 		t.Error("the tab is still open")
@@ -73,19 +73,6 @@ func (r *rig) testClose(t *testing.T) {
 	r.runOnSite(t) // a page's whole load, as time for strays to arrive
 	r.web.expect(t, paused, 0)
 	r.web.expect(t, parting, 0)
-}
-
-func (r *rig) testKeepTabs(t *testing.T) {
-	tab, paused := r.runOnSite(t), r.web.url(site, "/paused")
-	tab.pauseWrite(t, paused)
-	must(t, tab.group.Close(deadline(t), true))
-	r.expectNoTrace(t)
-	if title := look[string](t, r.chrome, "groupTitle", tab.id); title != "" {
-		t.Errorf("the tab is still in the tab group %q", title)
-	}
-	r.web.check(t, r.peek(t, r.web.url(site, "/")), "post", r.web.url(other, "/kept"), true)
-	r.web.expect(t, paused, 0)
-	look[any](t, r.chrome, "closeTab", tab.id)
 }
 
 func (r *rig) testLend(t *testing.T) {
@@ -106,7 +93,7 @@ func (r *rig) testLend(t *testing.T) {
 	r.web.check(t, tab, "post", foreign, false)
 	r.web.check(t, tab, "post", r.web.url(site, "/lent"), true)
 	r.web.expect(t, paused, 0)
-	must(t, tab.group.Close(deadline(t), false))
+	must(t, tab.group.Close(deadline(t)))
 	if r.isOpen(t, tab.id) {
 		t.Error("a tab that was taken back is still open")
 	}
@@ -125,7 +112,7 @@ func (r *rig) testAdopt(t *testing.T) {
 	r.web.check(t, tab.group.Session(id, ""), "post", r.web.url(other, "/adopted"), false)
 	wantError(t, "by another run", rival.group.Adopt(deadline(t), id), cdpbridge.ErrForbidden)
 
-	must(t, tab.group.Close(deadline(t), false))
+	must(t, tab.group.Close(deadline(t)))
 	if !r.isOpen(t, id) {
 		t.Error("the user's tab was closed")
 	}
@@ -150,7 +137,7 @@ func (r *rig) testDraggedOut(t *testing.T) {
 	look[any](t, r.chrome, "dragOut", tab.id)
 	tab.awaitDetach(t, cdpbridge.ReasonLeftGroup)
 	r.expectLocked(t, paused)
-	must(t, tab.group.Close(deadline(t), false))
+	must(t, tab.group.Close(deadline(t)))
 	if !r.isOpen(t, tab.id) {
 		t.Fatal("the tab that the user took was closed")
 	}
@@ -183,18 +170,26 @@ func (r *rig) testDownloads(t *testing.T) {
 	must(t, tab.Call(deadline(t), "Emulation.setFocusEmulationEnabled", object{"enabled": true}, nil))
 	since := time.Now()
 	act(t, own, "download", r.web.url(site, "/users.csv"))
-	var blob string
-	must(t, run(deadline(t), tab, "page.js", &blob, "blobURL", "made by the page"))
-	for url, want := range map[string]string{r.web.url(site, "/runs.csv"): "/runs.csv", blob: "made by the page"} {
-		// Chrome allows a page one download for each real input.
+	// Chrome allows a page one download for each real input.
+	click := func() {
 		for _, kind := range []string{"mousePressed", "mouseReleased"} {
 			must(t, tab.Call(deadline(t), "Input.dispatchMouseEvent", object{"type": kind, "x": 5, "y": 5, "button": "left"}, nil))
 		}
+	}
+	var blob string
+	must(t, run(deadline(t), tab, "page.js", &blob, "blobURL", "made by the page"))
+	for url, want := range map[string]string{r.web.url(site, "/runs.csv"): "/runs.csv", blob: "made by the page"} {
+		click()
 		act(t, tab, "download", url)
-		path, err := tab.group.ClaimDownload(deadline(t), url, since)
+		path, err := tab.group.ClaimDownload(deadline(t), url, since, 100)
 		must(t, err)
 		if got, err := os.ReadFile(path); string(got) != want {
 			t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
 		}
+	}
+	click()
+	act(t, tab, "download", r.web.url(site, "/large.csv"))
+	if path, err := tab.group.ClaimDownload(deadline(t), r.web.url(site, "/large.csv"), since, 3); err == nil || !strings.Contains(err.Error(), "over the limit") {
+		t.Errorf("a download over its limit: %q, %v", path, err)
 	}
 }

@@ -44,7 +44,7 @@ func TestHundredTabs(t *testing.T) {
 	if attached := look[[]int](t, r.chrome, "attachedTabs"); !slices.Equal(attached, []int{tab.id}) {
 		t.Errorf("attached to %v, want only %d", attached, tab.id)
 	}
-	must(t, tab.group.Close(deadline(t), false))
+	must(t, tab.group.Close(deadline(t)))
 	if after := look[[]int](t, r.chrome, "tabIDs"); len(before) < 100 || !slices.Equal(after, before) {
 		t.Errorf("the tabs were %v and are %v", before, after)
 	}
@@ -74,7 +74,7 @@ func BenchmarkUnplannedDetach(b *testing.B) {
 				act(b, page, "showMenu")
 			}
 		}
-		must(b, tab.group.Close(deadline(b), false))
+		must(b, tab.group.Close(deadline(b)))
 		rounds++
 	}
 	b.ReportMetric(float64(len(r.web.bodies(url)))/float64(rounds), "writes/detach")

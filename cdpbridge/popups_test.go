@@ -74,7 +74,7 @@ func (r *rig) testPopupWindow(t *testing.T) {
 	r.web.expect(t, url, 0)
 	must(t, tab.group.ReleasePopup(deadline(t), popup.id))
 	r.web.await(t, url)
-	must(t, tab.group.Close(deadline(t), false))
+	must(t, tab.group.Close(deadline(t)))
 	if r.isOpen(t, popup.id) {
 		t.Error("the popup outlived its run")
 	}

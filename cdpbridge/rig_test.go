@@ -267,7 +267,7 @@ func (r *rig) startRun(t testing.TB, rules cdpbridge.Rules) runTab {
 	group, err := r.browser.OpenGroup(deadline(t), "Chaperone test", rules)
 	must(t, err)
 	t.Cleanup(func() {
-		if err := group.Close(deadline(t), false); !errors.Is(err, cdpbridge.ErrDisconnected) {
+		if err := group.Close(deadline(t)); !errors.Is(err, cdpbridge.ErrDisconnected) {
 			must(t, err)
 		}
 	})

@@ -56,7 +56,7 @@ func (r *rig) testChannels(t *testing.T, strict bool) {
 			}
 		}
 	}
-	must(t, tab.group.Close(deadline(t), false))
+	must(t, tab.group.Close(deadline(t)))
 	for url, arrives := range want {
 		if !arrives {
 			r.web.expect(t, url, 0)

@@ -131,6 +131,6 @@ func BenchmarkCommand(b *testing.B) {
 func BenchmarkOpenAndCloseRun(b *testing.B) {
 	r := newRig(b)
 	for b.Loop() {
-		must(b, r.runOnSite(b).group.Close(b.Context(), false))
+		must(b, r.runOnSite(b).group.Close(b.Context()))
 	}
 }

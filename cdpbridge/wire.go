@@ -60,9 +60,9 @@ type args struct {
 	Params   any        `json:"params,omitzero"`
 	Title    string     `json:"title,omitzero"`
 	Rules    *wireRules `json:"rules,omitzero"`
-	KeepTabs bool       `json:"keepTabs,omitzero"`
 	URL      string     `json:"url,omitzero"`
 	Since    int64      `json:"since,omitzero"`
+	MaxBytes int64      `json:"maxBytes,omitzero"`
 }
 
 // Pages produce lone surrogates, which must not fail a whole message.

@@ -94,7 +94,7 @@ func (e *Engine) closeWindow(ctx context.Context, window *browser.Window, done f
 	attempt := func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, cleanupLimit)
 		defer cancel()
-		return window.Close(ctx, false)
+		return window.Close(ctx)
 	}
 	err := attempt(context.WithoutCancel(ctx))
 	if err == nil {

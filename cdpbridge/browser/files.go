@@ -88,7 +88,7 @@ func (t *tab) downloadBegan(_ string, e *downloadEvent) {
 		ctx, cancel := context.WithTimeout(w.life, downloadLimit)
 		defer cancel()
 		name, size := "", int64(0)
-		path, err := w.group.ClaimDownload(ctx, e.URL, since)
+		path, err := w.group.ClaimDownload(ctx, e.URL, since, maxDownloadBytes)
 		if err == nil {
 			name, size, err = moveInto(w.options.DownloadDir, path, e.SuggestedFilename)
 		}
@@ -128,9 +128,6 @@ func moveInto(dir, path, wanted string) (name string, size int64, err error) {
 	}
 	defer os.Remove(path)
 	defer source.Close()
-	if info, err := source.Stat(); err != nil || info.Size() > maxDownloadBytes {
-		return "", 0, errors.Join(err, errors.New("the file is over the limit of 1 GiB"))
-	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", 0, err
 	}

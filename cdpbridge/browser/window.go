@@ -109,11 +109,11 @@ func (w *Window) SetRules(ctx context.Context, rules cdpbridge.Rules) error {
 }
 
 // Close detaches and removes the rules. After an error it may be called again.
-func (w *Window) Close(ctx context.Context, keepTabs bool) error {
+func (w *Window) Close(ctx context.Context) error {
 	for _, t := range w.openTabs() {
 		t.standDown(ctx)
 	}
-	err := w.group.Close(ctx, keepTabs)
+	err := w.group.Close(ctx)
 	w.end()
 	w.workers.Wait()
 	return err

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -45,6 +46,12 @@ func TestOwnStartAndIdle(t *testing.T) {
 	}
 	slices.Sort(ready)
 	fmt.Printf("daemon ready: %v ms; idle: %.0f MB\n", figureOf(ready), megabytes(filepath.Dir(d.Home)))
+
+	const span = 30 * time.Second
+	d = daemontest.Start(t, daemontest.Options{})
+	before := d.Usage().CPU
+	<-time.After(span)
+	fmt.Printf("idle with a browser: %.0f MB, %v of CPU in %v\n", megabytes(filepath.Dir(d.Home)), d.Usage().CPU-before, span)
 }
 
 func TestOwnSnapshotsOfLongTables(t *testing.T) {
@@ -55,17 +62,36 @@ func TestOwnSnapshotsOfLongTables(t *testing.T) {
 		for i := range rows {
 			fmt.Fprintf(&page, "<tr><td>%d<td>Name %[1]d<td><a href=/row/%[1]d>Open</a>", i)
 		}
-		fmt.Fprintf(w, "<!doctype html><table>%s</table>", page.String())
+		fmt.Fprintf(w, "<!doctype html><table>%s</table><script>onload = () => fetch('/loaded')</script>", page.String())
 	})
-	run, _ := openWithPerson(t, site)
+	loaded := make(chan time.Time, 1)
+	site.HandleFunc("/loaded", func(http.ResponseWriter, *http.Request) { loaded <- time.Now() })
+	run, user := openWithPerson(t, site)
 	// A row is five elements.
 	for _, rows := range []int{1000, 10000, 50000} {
 		enginetest.Has(t, run.Go(site.URL(fmt.Sprint("/table/", rows))), "Name 0")
+		viewed := time.Now()
+		first := viewed.Sub(<-loaded)
 		run.Do("browser_wait_for", args{"text": fmt.Sprint("Name ", rows-1), "time": 60})
 		near := figureOf(timings(func() { enginetest.Has(t, run.Look(), "Name 0") }))
+		before := scriptHeap(t, user, site)
 		whole := figureOf(timings(func() { enginetest.Has(t, run.Do("browser_snapshot", args{"full": true}), "Name 999") }))
-		fmt.Printf("%d rows: default view %v ms, whole page %v ms\n", rows, near, whole)
+		fmt.Printf("%d rows: first view %+d ms from load; default view %v ms; whole page %v ms, keeping %.1f MB in the tab\n",
+			rows, first.Milliseconds(), near, whole, scriptHeap(t, user, site)-before)
 	}
+}
+
+// scriptHeap is the size in MB of what the scripts in the site's tab hold on to.
+func scriptHeap(t *testing.T, user *chrometest.User, site *enginetest.Site) float64 {
+	var heap struct{ UsedSize float64 }
+	tabs, err := user.Tabs(t.Context(), site.URL("/"))
+	if err == nil {
+		err = errors.Join(tabs[0].Call(t.Context(), "HeapProfiler.collectGarbage", nil, nil), tabs[0].Call(t.Context(), "Runtime.getHeapUsage", nil, &heap))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return heap.UsedSize / (1 << 20)
 }
 
 func TestOwnCostOfTheGuard(t *testing.T) {
@@ -91,17 +117,25 @@ func TestOwnCostOfTheGuard(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var guarded, plain []time.Duration
-	for range 15 {
-		run.Go(site.URL("/slow/page"))
-		guarded = append(guarded, <-loaded)
+	var alone, guarded, beside []time.Duration
+	loadByHand := func() time.Duration {
 		if err := tab.Call(t.Context(), "Page.navigate", args{"url": site.URL("/slow/page")}, nil); err != nil {
 			t.Fatal(err)
 		}
-		plain = append(plain, <-loaded)
+		return <-loaded
 	}
-	slices.Sort(guarded)
-	slices.Sort(plain)
-	with, without := figureOf(guarded), figureOf(plain)
-	fmt.Printf("a page of 24 requests, %s each: %v ms guarded, %v ms in a plain tab (%+.0f%%)\n", latency, with, without, 100*(with.median/without.median-1))
+	for range 21 {
+		alone = append(alone, loadByHand())
+	}
+	for range 21 {
+		run.Go(site.URL("/slow/page"))
+		guarded = append(guarded, <-loaded)
+		beside = append(beside, loadByHand())
+	}
+	plain := figureOf(slices.Sorted(slices.Values(alone)))
+	fmt.Printf("a page of 24 requests, %s each: %v ms with no run open\n", latency, plain)
+	for what, times := range map[string][]time.Duration{"in a guarded tab": guarded, "in the user's tab, beside a run on that site": beside} {
+		took := figureOf(slices.Sorted(slices.Values(times)))
+		fmt.Printf("  %s: %v ms (%+.0f%%)\n", what, took, 100*(took.median/plain.median-1))
+	}
 }

@@ -83,7 +83,7 @@ func TestNothingIsRepeatedOrLost(t *testing.T) {
 	for first := range *rigs {
 		t.Run(fmt.Sprint("rig", first), func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t)
+			r := newRig(t, daemontest.Options{ModelURL: mt.Start(t, stubborn).URL})
 			for n := first * *trials / *rigs; n < (first+1)**trials / *rigs; n++ {
 				tr := &trial{rig: r, t: t, total: total, fault: faults[n%len(faults)], stage: stages[n/len(faults)%len(stages)], decided: map[string]bool{}}
 				tr.run(n, rand.New(rand.NewPCG(*seed, uint64(n))))

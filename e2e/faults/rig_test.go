@@ -21,7 +21,6 @@ import (
 	"github.com/chaperone/chaperone/extension"
 	"github.com/chaperone/chaperone/internal/chrometest"
 	"github.com/chaperone/chaperone/internal/daemontest"
-	"github.com/chaperone/chaperone/internal/modeltest"
 )
 
 const extensionURL = "chrome-extension://" + extension.ID + "/"
@@ -46,8 +45,9 @@ type rig struct {
 	sockets []net.Conn
 }
 
-func newRig(t *testing.T) *rig {
-	r := &rig{Daemon: daemontest.New(t, daemontest.Options{NoBrowser: true, ModelURL: modeltest.Start(t, stubborn).URL})}
+func newRig(t *testing.T, settings daemontest.Options) *rig {
+	settings.NoBrowser = true
+	r := &rig{Daemon: daemontest.New(t, settings)}
 	r.onMessage.Store(new(func() {}))
 	r.serve(t)
 	relay := httptest.NewUnstartedServer(&httputil.ReverseProxy{

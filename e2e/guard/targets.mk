@@ -1,12 +1,15 @@
 # The guard's long checks. docs/security.md says what each shows.
-.PHONY: faults realapps fuzz
+.PHONY: faults soak realapps fuzz
 
 TRIALS ?= 200
 SEED ?= 1
 FUZZTIME ?= 10s
 
 faults: ## Kill the daemon, worker, socket or tab during approved submits
-	go test -tags long -count 1 -timeout 60m -v ./e2e/faults -trials $(TRIALS) -seed $(SEED)
+	go test -tags long -count 1 -timeout 60m -v ./e2e/faults -run TestNothing -trials $(TRIALS) -seed $(SEED)
+
+soak: ## Eight runs side by side and 5,000 actions, with the worker and the socket killed at random
+	go test -tags long -count 1 -timeout 60m -v ./e2e/faults -run TestSoak -seed $(SEED)
 
 realapps: ## Count the questions in chores on Gitea and DokuWiki
 	go test -tags long -count 1 -timeout 30m -v ./e2e/realapps

@@ -57,7 +57,7 @@ func withShortReplies(t *testing.T, address string) string {
 func startLocalModel(t *testing.T, name string) string {
 	bin := outside.Conda(t, "llama.cpp", "llama.cpp=*=cpu*")
 	server := exec.CommandContext(t.Context(), filepath.Join(bin, "llama-server"), "--model", localWeights(t, name), "--host", "127.0.0.1", "--port", "0",
-		"--ctx-size", "8192", "--parallel", "1", "--flash-attn", "off", "--temp", "0", "--jinja", "--chat-template-file", "testdata/tools.jinja")
+		"--ctx-size", "8192", "--parallel", "1", "--flash-attn", "on", "--threads", "1", "--device", "none", "--no-op-offload", "--temp", "0", "--jinja", "--chat-template-file", "testdata/tools.jinja")
 	log, err := server.StderrPipe()
 	if err == nil {
 		err = server.Start()

@@ -1,20 +1,24 @@
 // Finds a run's download. Chrome does not say which tab a download came from, so URL and time decide.
 
+import { ignore } from "./util.js";
+
 const WAIT_MILLIS = 10_000;
+/** Chrome has no event for a download's growth. */
+const POLL_MILLIS = 250;
 
 /** @type {Set<number>} */
 const claimed = new Set();
 
 /**
- * @param {{url: string, since: number}} request
+ * @param {{url: string, since: number, maxBytes: number}} request
  * @returns {Promise<string>} The finished file's path, or "" if the daemon should ask again.
  */
-export async function claimDownload({ url, since }) {
+export async function claimDownload({ url, since, maxBytes }) {
   const deadline = Date.now() + WAIT_MILLIS;
   let wake = () => {};
   const onChanged = () => wake();
   chrome.downloads.onChanged.addListener(onChanged);
-  const timer = setTimeout(onChanged, WAIT_MILLIS);
+  const timer = setInterval(onChanged, POLL_MILLIS);
   try {
     while (Date.now() < deadline) {
       const changed = new Promise((resolve) => {
@@ -25,14 +29,25 @@ export async function claimDownload({ url, since }) {
         orderBy: ["startTime"],
       });
       const item = items.find((item) => !claimed.has(item.id) && (item.url === url || item.finalUrl === url));
+      if (item && Math.max(item.totalBytes, item.bytesReceived) > maxBytes) await discard(item, maxBytes);
       if (item && item.state !== "in_progress") return await claim(item);
       await changed;
     }
     return "";
   } finally {
-    clearTimeout(timer);
+    clearInterval(timer);
     chrome.downloads.onChanged.removeListener(onChanged);
   }
+}
+
+/** @param {chrome.downloads.DownloadItem} item @param {number} maxBytes */
+async function discard({ id }, maxBytes) {
+  claimed.add(id);
+  await chrome.downloads.cancel(id);
+  // It has a file only if it had finished.
+  await chrome.downloads.removeFile(id).catch(ignore);
+  await chrome.downloads.erase({ id });
+  throw new Error(`the file is over the limit of ${maxBytes / 2 ** 20} MiB, and was discarded`);
 }
 
 /** @param {chrome.downloads.DownloadItem} item */

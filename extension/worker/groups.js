@@ -172,9 +172,9 @@ export function closeTab(ref) {
 
 /**
  * The rules go last, and only once every tab is accounted for. Closing twice is fine.
- * @param {{group: string, keepTabs?: boolean}} request
+ * @param {{group: string}} request
  */
-export async function closeGroup({ group: id, keepTabs }) {
+export async function closeGroup({ group: id }) {
   const group = groups.get(id);
   if (!group) return;
   group.ended = true;
@@ -185,7 +185,7 @@ export async function closeGroup({ group: id, keepTabs }) {
       await Promise.all(
         left.map((tab) => {
           done.add(tab);
-          const stays = tab.keep || tab.state === "lent" || (keepTabs && !tab.held);
+          const stays = tab.keep || tab.state === "lent";
           return stays ? giveBack(tab) : close(tab);
         }),
       );

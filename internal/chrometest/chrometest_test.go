@@ -46,7 +46,7 @@ func TestStartGivesAWorkingBrowser(t *testing.T) {
 	if path := <-visits; path != "/first" {
 		t.Errorf("the site got %s", path)
 	}
-	if err := group.Close(ctx, false); err != nil {
+	if err := group.Close(ctx); err != nil {
 		t.Fatal(err)
 	}
 }

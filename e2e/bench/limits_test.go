@@ -84,7 +84,7 @@ func TestOwnRefusalsPastALimit(t *testing.T) {
 		return err
 	})
 
-	source := fmt.Sprintf("version: 1\nname: visit\nsites: [%s]\nparameters:\n  - name: page\nsteps:\n  - open: %s{{page}}\n", site.Host("app"), site.URL("/?"))
+	source := fmt.Sprintf("version: 1\nname: visit\nsites: [%s]\nparameters:\n  - name: page\nsteps:\n  - {do: open, url: '%s{{page}}'}\n", site.Host("app"), site.URL("/?"))
 	if _, err := d.Client.PutRecipe(ctx, client.RecipeFile{Source: source, Allow: reach.Allow}); err != nil {
 		t.Fatal(err)
 	}

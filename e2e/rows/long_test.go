@@ -3,11 +3,8 @@
 package rows_test
 
 import (
-	"fmt"
 	"net/http"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -39,25 +36,10 @@ type cost struct {
 	wall, processor, memory float64
 }
 
-// usage reads a process's time on a processor, in milliseconds, and its resident MB. It needs Linux.
-func usage(t *testing.T, pid int) (processor, memory float64) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	must(t, err)
-	_, rest, _ := strings.Cut(string(stat), ") ")
-	field := func(number int) float64 {
-		value, err := strconv.ParseFloat(strings.Fields(rest)[number-3], 64)
-		must(t, err)
-		return value
-	}
-	return (field(14) + field(15)) * 10, field(24) * float64(os.Getpagesize()) / 1e6
-}
-
 func measure(t *testing.T, rows int) cost {
 	d := daemontest.Start(t, daemontest.Options{})
 	defer d.Stop()
 	c := newChore(t, d, steps)
-	status, err := c.Client.Status(t.Context())
-	must(t, err)
 	last := make(chan struct{})
 	c.hook(func(_ http.ResponseWriter, r *http.Request) bool {
 		if strings.HasPrefix(entry(rows), r.FormValue("title")) {
@@ -67,7 +49,7 @@ func measure(t *testing.T, rows int) cost {
 	})
 	id := c.rows(entriesFile(rows))
 	c.tickAll(id)
-	before, _ := usage(t, status.PID)
+	before := d.Usage()
 	began := time.Now()
 	// To ask for progress meanwhile would be measured too.
 	select {
@@ -76,8 +58,8 @@ func measure(t *testing.T, rows int) cost {
 		t.Fatalf("gave up at %s", c.batch(id).Progress)
 	}
 	c.AwaitState(id, store.RunSucceeded)
-	after, memory := usage(t, status.PID)
-	found := cost{float64(time.Since(began).Milliseconds()) / float64(rows), (after - before) / float64(rows), memory}
+	after := d.Usage()
+	found := cost{float64(time.Since(began).Milliseconds()) / float64(rows), float64((after.CPU - before.CPU).Milliseconds()) / float64(rows), after.Megabytes}
 	equal(t, "writes", len(c.entries()), rows)
 	t.Logf("%3d rows: %.0f ms a row, of which %.1f ms in the daemon; %.1f MB resident", rows, found.wall, found.processor, found.memory)
 	return found

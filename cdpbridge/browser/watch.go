@@ -89,7 +89,7 @@ func Watch(ctx context.Context, b *cdpbridge.Browser, tab int, see func(Sign)) (
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(err, group.Close(context.WithoutCancel(ctx), true))
+		return nil, errors.Join(err, group.Close(context.WithoutCancel(ctx)))
 	}
 	return w, nil
 }
@@ -120,7 +120,7 @@ func (w *Watcher) Close(ctx context.Context) error {
 		// A frame that is gone, or behind a dialog, has nothing to add.
 		_ = pending.Wait(brief, nil)
 	}
-	err := w.group.Close(ctx, true)
+	err := w.group.Close(ctx)
 	<-w.done
 	return err
 }

@@ -133,7 +133,7 @@ func (d *Daemon) open() error {
 	d.bridge = cdpbridge.New(cdpbridge.Config{
 		Token: extensionToken, Refuse: d.isRevoked, OnChange: d.noteBrowsers, Handle: d.handleExtension, Logger: d.logger,
 	})
-	d.vault = secrets.Vault{Store: d.store}
+	d.vault = secrets.Vault{Store: d.store, Redactor: d.redactor}
 	d.engine = engine.New(engine.Config{
 		Store: d.store, Bridge: d.bridge, Dir: d.path(home.Runs), OwnURL: d.URL(), Redactor: d.redactor,
 		ApprovalTTL: d.config.ApprovalTTL.Duration, EnableAct: d.config.EnableAct, Secrets: d.vault, Logger: d.logger,

@@ -82,10 +82,11 @@ func keyOf(parts ...any) string {
 	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
-// standingKey is the same for cards that differ in their values alone.
-func (a Approval) standingKey(forStep bool) string {
+// standingKey is the same for cards that differ in their values alone. A control's grant covers
+// no recipe, since an imported or edited one must bring no permission with it.
+func (a Approval) standingKey() string {
 	parts := []any{a.Binding.Actor, a.Subject.Site, a.Kind, "control", a.Subject.Control}
-	if forStep {
+	if a.Subject.Recipe != "" {
 		// A step's target may be named after a parameter.
 		parts = append(parts[:3], "step", a.Subject.Recipe, a.Subject.Step)
 	}
@@ -126,10 +127,7 @@ func exactly(fields []Field) (values [][2]string) {
 func (tx *transaction) grant(card Approval, key, by string, terms GrantTerms, runID any) error {
 	g := Grant{
 		ID: newID("gr"), Actor: card.Binding.Actor, Site: card.Subject.Site, Control: card.Subject.Control, Summary: card.Summary,
-		ApprovalID: card.ID, By: by, Count: terms.Count, CreatedAt: tx.now, ExpiresAt: terms.ExpiresAt,
-	}
-	if card.Subject.Step != "" {
-		g.Recipe = card.Subject.Recipe
+		Recipe: card.Subject.Recipe, ApprovalID: card.ID, By: by, Count: terms.Count, CreatedAt: tx.now, ExpiresAt: terms.ExpiresAt,
 	}
 	// A second grant for the same thing replaces the first, so that counts never add up unseen.
 	if _, err := tx.exec("UPDATE grants SET revoked_at = ? WHERE key = ? AND revoked_at = 0", micros(tx.now), key); err != nil {
@@ -150,7 +148,7 @@ func (tx *transaction) grantStanding(card Approval) error {
 	case !terms.ExpiresAt.After(tx.now) || terms.ExpiresAt.After(tx.now.Add(maxGrantLife)):
 		return fmt.Errorf("%w: a grant needs an expiry in the future, at most a year from now", ErrInvalid)
 	}
-	if err := tx.grant(card, card.standingKey(card.Subject.Step != ""), card.Decision.By, *terms, nil); err != nil {
+	if err := tx.grant(card, card.standingKey(), card.Decision.By, *terms, nil); err != nil {
 		return err
 	}
 	return tx.emit("", EventSettings, "grants")
@@ -190,7 +188,7 @@ func (tx *transaction) approveByGrant(card *Approval) error {
 	keys := []string{card.rowKey()}
 	// A repeat needs a person, unless they ticked this very row.
 	if !card.Duplicate {
-		keys = append(keys, card.standingKey(true), card.standingKey(false))
+		keys = append(keys, card.standingKey())
 	}
 	for i, key := range keys {
 		id, err := queryOne(tx.ctx, tx, itself[string], "UPDATE grants SET used = used + 1 WHERE key = ? AND "+liveGrant+" RETURNING id", key, micros(tx.now))

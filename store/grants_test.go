@@ -38,7 +38,7 @@ func TestAStandingGrantCoversOnlyItsControl(t *testing.T) {
 		"site": func(a *Approval) { a.Subject.Site = "bank.test" }, "control": func(a *Approval) { a.Subject.Control = "Click Pay" },
 		"class": func(a *Approval) { a.Class = "delete" }, "kind": func(a *Approval) { a.Kind = KindHandover },
 		"actor": func(a *Approval) { a.Binding.Actor = "other" }, "shape": func(a *Approval) { a.Requests[0].Shape = "POST /pay" },
-		"repeat": func(a *Approval) { a.Duplicate = true },
+		"recipe": from("v1/3", ""), "repeat": func(a *Approval) { a.Duplicate = true },
 	} {
 		if state := f.filing(change).State; state != Pending {
 			t.Errorf("another %s is %s", name, state)

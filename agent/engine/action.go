@@ -117,6 +117,13 @@ func (op *operation) read(a action) (reading, error) {
 	}
 	if !r.control.Submits {
 		what = append(what, e.Context)
+	} else if !slices.ContainsFunc(values, func(f policy.Field) bool { return !f.Hidden }) {
+		// The forms in a list's rows differ only in a hidden id, and the second is no repeat of the first.
+		for _, field := range (policy.Parsed{Fields: values}).Shown() {
+			if !field.Incidental() {
+				what = append(what, field.Name, field.Value)
+			}
+		}
 	}
 	for i := range what {
 		what[i] = op.Redact(what[i])

@@ -107,7 +107,8 @@ func (op *operation) ask(card store.Approval) (store.Approval, error) {
 // askOrGrant is ask for an action or a request, which a grant may approve if it is of the write class.
 func (op *operation) askOrGrant(card store.Approval, control string) (store.Approval, error) {
 	card.Subject.RecipeStep = op.From
-	if site, err := policy.SiteOf(card.URL); err == nil && card.Class == string(policy.Write) && !op.guard.policy().AskAlways {
+	justMended := op.From.Recipe != "" && op.From.Step == ""
+	if site, err := policy.SiteOf(card.URL); err == nil && card.Class == string(policy.Write) && !justMended && !op.guard.policy().AskAlways {
 		card.Subject.Site, card.Subject.Control = site.String(), op.Redact(control)
 	}
 	return op.ask(card)

@@ -60,3 +60,18 @@ func TestATickedRowWhoseRealRequestDiffersAsksAgain(t *testing.T) {
 	equal(t, "cards", asked(run), "[action:write action:write request:write]")
 	equal(t, "writes", finallyWritten(t, run, site), "[/save amount=2]")
 }
+
+func TestFormsThatDifferOnlyInAHiddenIdAreNoRepeats(t *testing.T) {
+	row := func(id, name string) string {
+		return `<li>` + name + `<form method=post action=/archive><input type=hidden name=id value=` + id + `><button>Archive</button></form>`
+	}
+	run, site := visit(t, pages{"/1": row("1", "Rent"), "/2": row("2", "Fuel")})
+	run.Answer = yes
+	var repeats []bool
+	for i, path := range []string{"/1", "/2", "/1"} {
+		run.Go(site.URL(path))
+		run.Click("button Archive")
+		repeats = append(repeats, run.Cards()[i].Duplicate)
+	}
+	equal(t, "warnings of a repeat", repeats, "[false false true]")
+}

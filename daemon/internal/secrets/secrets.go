@@ -29,7 +29,11 @@ var ErrNoKeychain = errors.New("the OS keychain cannot be used, and secrets are 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 // Vault is the owner's secrets.
-type Vault struct{ Store *store.Store }
+type Vault struct {
+	Store *store.Store
+	// Redactor is taught each value that is stored.
+	Redactor *policy.Redactor
+}
 
 // entry keeps the origin beside the value, so that no edit of the database can point a secret elsewhere.
 type entry struct{ Origin, Value string }
@@ -45,6 +49,7 @@ func (v Vault) Set(ctx context.Context, name, address, value string) error {
 	case strings.TrimSpace(value) == "" || len(value) > maxValue || strings.ContainsAny(value, "\r\n"):
 		return fmt.Errorf("%w: a secret is one line of 1 to %d bytes", store.ErrInvalid, maxValue)
 	}
+	v.Redactor.Add(value)
 	encoded, _ := json.Marshal(entry{origin, value}) // Strings only.
 	if err := keyring.Set(service, name, string(encoded)); err != nil {
 		return fmt.Errorf("%w (%w)", ErrNoKeychain, err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zalando/go-keyring"
 
+	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -30,7 +31,7 @@ func newVault(t *testing.T) Vault {
 			}
 		}
 	})
-	return Vault{db}
+	return Vault{db, policy.NewRedactor()}
 }
 
 func TestASecretIsRevealedForItsExactOriginOnly(t *testing.T) {
@@ -39,7 +40,7 @@ func TestASecretIsRevealedForItsExactOriginOnly(t *testing.T) {
 	if err := v.Set(t.Context(), "bank", " Bank.Example:443/login?x=1", password); err != nil {
 		t.Fatal(err)
 	}
-	if value, err := v.Reveal("bank", "https://bank.example"); value != password {
+	if value, err := v.Reveal("bank", "https://bank.example"); value != password || v.Redactor.String(password) != policy.Mask {
 		t.Fatal(value, err)
 	}
 	for _, origin := range []string{"http://bank.example", "https://www.bank.example", "https://bank.example:8443", ""} {

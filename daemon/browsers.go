@@ -98,14 +98,14 @@ func (d *Daemon) noteBrowsers() {
 	}
 }
 
-// RevokedBrowsers lists the ids of the browser profiles that may not connect.
-func (d *Daemon) RevokedBrowsers(ctx context.Context) ([]string, error) {
+// revokedBrowsers lists the ids of the browser profiles that may not connect.
+func (d *Daemon) revokedBrowsers(ctx context.Context) ([]string, error) {
 	ids, err := d.store.Setting(ctx, revokedKey)
 	return strings.Fields(ids), err
 }
 
 func (d *Daemon) isRevoked(id string) bool {
-	ids, err := d.RevokedBrowsers(d.life)
+	ids, err := d.revokedBrowsers(d.life)
 	return err != nil || slices.Contains(ids, id)
 }
 
@@ -132,7 +132,7 @@ func (d *Daemon) RestoreBrowser(ctx context.Context, id string) error {
 func (d *Daemon) setRevoked(ctx context.Context, id string, revoked bool) error {
 	d.settingsMu.Lock()
 	defer d.settingsMu.Unlock()
-	ids, err := d.RevokedBrowsers(ctx)
+	ids, err := d.revokedBrowsers(ctx)
 	if err != nil {
 		return err
 	}

@@ -121,7 +121,7 @@ func (b *dashboardBrowsers) Changed() <-chan struct{} {
 }
 
 func (b *dashboardBrowsers) List(ctx context.Context) ([]dashboard.Browser, error) {
-	revoked, err := b.RevokedBrowsers(ctx)
+	revoked, err := b.revokedBrowsers(ctx)
 	var list []dashboard.Browser
 	for _, info := range b.bridge.Browsers() {
 		list = append(list, dashboard.Browser{

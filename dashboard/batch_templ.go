@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 )
 
 func batchPanel(b *batchView) templ.Component {

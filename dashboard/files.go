@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chaperone/chaperone/dashboard/card"
 	"github.com/chaperone/chaperone/dashboard/internal/answer"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 

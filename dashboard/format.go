@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 

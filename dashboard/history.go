@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 

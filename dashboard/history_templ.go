@@ -10,7 +10,7 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 

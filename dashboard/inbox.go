@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/chaperone/chaperone/agent/runs/chores"
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/chaperone/chaperone/agent/runs/chores"
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 )
 
 // repeating frames the pages about chores that repeat.

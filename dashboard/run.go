@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/chaperone/chaperone/agent/runs"
-	"github.com/chaperone/chaperone/dashboard/card"
 	"github.com/chaperone/chaperone/dashboard/internal/answer"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )

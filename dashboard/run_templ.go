@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/chaperone/chaperone/agent/runs"
-	"github.com/chaperone/chaperone/dashboard/card"
 	"github.com/chaperone/chaperone/dashboard/internal/answer"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/chaperone/chaperone/agent/model/providers"
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"crypto/rand"
 
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 )
 
 func taskPage(v taskView) templ.Component {

@@ -11,7 +11,7 @@ import (
 const module = "github.com/chaperone/chaperone/"
 
 // layers run from the top down. A package belongs to its longest prefix here, and imports nothing above it.
-var layers = []string{"cmd", "daemon", "dashboard", "agent/runs", "agent/recipe", "agent", "agent/engine", "cdpbridge/browser", "cdpbridge", "extension"}
+var layers = []string{"cmd", "daemon", "dashboard", "internal/card", "agent/runs", "agent/recipe", "agent", "agent/engine", "cdpbridge/browser", "cdpbridge", "extension"}
 
 // leaves import nothing of the project's but their own folder.
 var leaves = []string{"policy", "store", "agent/model"}

@@ -8,7 +8,7 @@ import { element } from "./dom.js";
  * @typedef {{name: string, label: string, hint: string, key: string, style: string, on_enter: boolean}} Choice
  * @typedef {{width: number, height: number, outline: {x: number, y: number, w: number, h: number} | null}} Picture
  *
- * @typedef {object} Card As package dashboard/card words it.
+ * @typedef {object} Card As package internal/card words it.
  * @property {string} id
  * @property {string} kind
  * @property {string} class

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/chaperone/chaperone/agent/recipe"
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 )
 
 // recording is what the popup shows of one.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/chaperone/chaperone/agent/runs"
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/cdpbridge"
-	"github.com/chaperone/chaperone/dashboard/card"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 

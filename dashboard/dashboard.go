@@ -1,5 +1,7 @@
 // Package dashboard is the owner's web pages: the inbox of approvals, tasks, runs, recipes, history
 // and settings. It trusts its caller: serve it only behind a gate that checks Host, Origin and sign-in.
+//
+// It is public for Chaperone's other packages. Outside programs start from package agent.
 package dashboard
 
 import (

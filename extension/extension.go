@@ -1,6 +1,8 @@
 // Package extension holds the Chrome extension's files, so that the binary can write them out.
 // The service worker under worker/ is a thin relay: package cdpbridge is its other end. pages/ is the
 // popup and the side panel, and shared/ is what they have in common with the dashboard.
+//
+// It is public for Chaperone's other packages. Outside programs start from package agent.
 package extension
 
 import "embed"

@@ -1,5 +1,7 @@
 // Package browser sees and operates a run's tabs: frames, snapshots, trusted
 // input, settling and the network gate. It decides nothing; a Judge does.
+//
+// It is public for Chaperone's other packages. Outside programs start from package agent.
 package browser
 
 import (

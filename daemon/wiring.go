@@ -1,0 +1,150 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/chaperone/chaperone/agent/engine"
+	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/agent/runs/chores"
+	"github.com/chaperone/chaperone/cdpbridge"
+	"github.com/chaperone/chaperone/daemon/client"
+	"github.com/chaperone/chaperone/daemon/internal/api"
+	"github.com/chaperone/chaperone/daemon/internal/home"
+	"github.com/chaperone/chaperone/daemon/internal/schedule"
+	"github.com/chaperone/chaperone/daemon/internal/secrets"
+	"github.com/chaperone/chaperone/daemon/internal/webguard"
+	"github.com/chaperone/chaperone/daemon/internal/webhook"
+	"github.com/chaperone/chaperone/store"
+)
+
+// What New puts together. shutDown takes it apart.
+
+func (d *Daemon) open() error {
+	if err := d.claimHome(); err != nil {
+		return err
+	}
+	d.logger = newLogger(d.config, d.redactor)
+	agentModel, judge, err := d.config.openModels(d.redactor)
+	if err != nil {
+		return err
+	}
+	d.model = agentModel
+	if d.listener, err = listen(d.config); err != nil {
+		return err
+	}
+	if d.store, err = store.Open(d.path(home.Database)); err != nil {
+		return err
+	}
+	extensionToken, err := d.issueCredentials()
+	if err != nil {
+		return err
+	}
+	d.bridge = cdpbridge.New(cdpbridge.Config{
+		Token: extensionToken, Refuse: d.isRevoked, OnChange: d.noteBrowsers, Handle: d.handleExtension, Logger: d.logger,
+	})
+	d.vault = secrets.Vault{Store: d.store, Redactor: d.redactor}
+	d.engine = engine.New(engine.Config{
+		Store: d.store, Bridge: d.bridge, Dir: d.path(home.Runs), OwnURL: d.URL(), Redactor: d.redactor,
+		ApprovalTTL: d.config.ApprovalTTL.Duration, EnableAct: d.config.EnableAct, Secrets: d.vault, Logger: d.logger,
+	})
+	d.runs, err = runs.New(context.Background(), runs.Config{
+		Store: d.store, Engine: d.engine, Bridge: d.bridge, Dir: d.path(home.Runs), Model: agentModel, Judge: judge,
+		Redactor: d.redactor, Parallel: d.config.Parallel, Retention: days(d.config.RetentionDays), Defaults: d.config.Options, Logger: d.logger,
+	})
+	if err != nil {
+		return err
+	}
+	d.chores, err = chores.New(context.Background(), chores.Config{Store: d.store, Runs: d.runs, Dir: d.path(recipesFolder), Logger: d.logger})
+	if err != nil {
+		return err
+	}
+	d.scheduler = schedule.New(schedule.Config{Store: d.store, Runs: d.runs, Chores: d.chores, OnChange: d.startWebhook(), Logger: d.logger})
+	d.workers.Go(func() { d.scheduler.Run(d.life) })
+	d.server = &http.Server{
+		Handler: d.routes(), ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(d.logger.Handler(), slog.LevelWarn),
+	}
+	return home.Write(d.config.Home, home.URL, d.URL())
+}
+
+// startWebhook tells the webhook, if one is set, of each card. It returns what tells it of a watch's change.
+func (d *Daemon) startWebhook() func(context.Context, schedule.Change) {
+	if d.config.Webhook == "" {
+		return nil
+	}
+	d.redactor.Add(d.config.Webhook)
+	hook := webhook.Hook{URL: d.config.Webhook, Plain: d.config.WebhookFormat == "text", Logger: d.logger}
+	d.workers.Go(func() { hook.Watch(d.life, d.store) })
+	return func(_ context.Context, c schedule.Change) {
+		// A slow receiver must not hold up the schedules.
+		d.workers.Go(func() { hook.Changed(d.life, c.Recipe, c.ScheduleID, c.RunID) })
+	}
+}
+
+func (d *Daemon) claimHome() (err error) {
+	if d.config.Home, err = home.Find(d.config.Home); err != nil {
+		return err
+	}
+	if err := home.Create(d.config.Home); err != nil {
+		return err
+	}
+	lock := flock.New(d.path(home.Lock))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return fmt.Errorf("cannot lock %s: %w", d.config.Home, err)
+	case !locked:
+		return fmt.Errorf("a daemon is already running for %s: see `chaperone status`, or set another CHAPERONE_HOME", d.config.Home)
+	}
+	d.lock = lock
+	// One that was killed left its address behind.
+	if err := os.Remove(d.path(home.URL)); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// issueCredentials makes the owner's, the agent's and the extension's, and pairs the extension.
+func (d *Daemon) issueCredentials() (extensionToken string, err error) {
+	dir := d.config.Home
+	owner, ownerErr := home.NewSecret(dir, home.OwnerToken)
+	agent, agentErr := home.NewSecret(dir, home.AgentToken)
+	cookieKey, cookieErr := home.Secret(dir, home.CookieKey)
+	extensionToken, err = home.Secret(dir, home.ExtensionToken)
+	if err := cmp.Or(ownerErr, agentErr, cookieErr, err); err != nil {
+		return "", fmt.Errorf("cannot write the credentials: %w", err)
+	}
+	for _, secret := range []string{owner, agent, cookieKey, extensionToken} {
+		d.redactor.Add(secret)
+	}
+	d.tokens, d.cookies = webguard.Tokens{Owner: owner, Agent: agent, Store: d.store}, webguard.NewCookies(cookieKey)
+	return extensionToken, cdpbridge.WriteExtension(d.path(home.Extension), d.URL(), extensionToken)
+}
+
+// routes gives each of the three kinds of caller its own gate. The bridge authenticates its socket itself.
+func (d *Daemon) routes() http.Handler {
+	d.api = api.New(api.Config{
+		Daemon: d, Store: d.store, Runs: d.runs, Chores: d.chores, Scheduler: d.scheduler, Secrets: d.vault, Engine: d.engine, Bridge: d.bridge,
+		ExtensionOnly: d.config.DecideInExtension, Tokens: d.tokens, Redactor: d.redactor, Version: Version(), Logger: d.logger,
+	})
+	mux := http.NewServeMux()
+	mux.Handle(cdpbridge.SocketPath, d.bridge)
+	mux.Handle(client.Prefix+"/", d.api)
+	mux.Handle("/", d.cookies.Protect(d.dashboard()))
+	return webguard.Front(d.listener.Addr().String(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !d.serving.TryRLock() {
+			http.Error(w, "Chaperone is shutting down", http.StatusServiceUnavailable)
+			return
+		}
+		defer d.serving.RUnlock()
+		mux.ServeHTTP(w, r)
+	}))
+}

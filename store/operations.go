@@ -224,9 +224,3 @@ func (s *Store) Operations(ctx context.Context, runID string) ([]Operation, erro
 func readOperations(ctx context.Context, q querier, runID string) ([]Operation, error) {
 	return queryAll(ctx, q, (*Operation).columns, selectOperations+" WHERE run_id = ? ORDER BY seq", runID)
 }
-
-// OperationsIn returns every run's operations in the given states, oldest first.
-func (s *Store) OperationsIn(ctx context.Context, states ...OperationState) ([]Operation, error) {
-	return queryAll(ctx, s.readers, (*Operation).columns,
-		selectOperations+" WHERE state IN ("+marks(len(states))+") ORDER BY +seq", anys(states)...)
-}

@@ -58,21 +58,13 @@ type Store struct {
 	changed chan struct{}
 }
 
-// Option changes how a store is opened.
-type Option func(*Store)
-
-// WithClock replaces the clock that stamps records and expires leases and approvals.
-func WithClock(now func() time.Time) Option {
-	return func(s *Store) { s.clock = now }
-}
-
 // Open opens the database at path, creating and migrating it as needed. Only
 // its owner can read the file.
-func Open(path string, options ...Option) (*Store, error) {
-	s := &Store{clock: time.Now, changed: make(chan struct{})}
-	for _, option := range options {
-		option(s)
-	}
+func Open(path string) (*Store, error) { return openWithClock(path, time.Now) }
+
+// openWithClock takes the clock that stamps records and expires leases and approvals.
+func openWithClock(path string, now func() time.Time) (*Store, error) {
+	s := &Store{clock: now, changed: make(chan struct{})}
 	if err := s.open(path); err != nil {
 		return nil, fmt.Errorf("open database %s: %w", path, err)
 	}

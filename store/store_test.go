@@ -23,7 +23,7 @@ type fixture struct {
 
 func newFixture(t testing.TB) *fixture {
 	f := &fixture{t: t, path: filepath.Join(t.TempDir(), "odd name?#%.db")}
-	f.Store = must(Open(f.path, WithClock(f.time)))
+	f.Store = must(openWithClock(f.path, f.time))
 	t.Cleanup(func() { f.Close() })
 	f.run = must(f.CreateRun(t.Context(), Run{Actor: "agent", Kind: "task", Task: "Pay the invoice"}))
 	return f
@@ -37,7 +37,7 @@ func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
 
 func (f *fixture) reopen() {
 	check(f.Close())
-	f.Store = must(Open(f.path, WithClock(f.time)))
+	f.Store = must(openWithClock(f.path, f.time))
 }
 
 func (f *fixture) reserve() Operation {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -25,8 +26,8 @@ const (
 )
 
 var (
-	recipeName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
-	valueName  = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_-]{0,63}$`)
+	recipeName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
+	valueName  = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_-]*$`)
 	fixedHost  = regexp.MustCompile(`^https?://[^/?#{}\\]+([/?#]|$)`)
 	unknownKey = regexp.MustCompile(`field (\S+) not found in type \S+`)
 	wrongType  = regexp.MustCompile(`cannot unmarshal (.*) into \S+`)
@@ -47,7 +48,7 @@ var keys = map[string]string{
 
 // CheckName says why a name will not do for a recipe, whose file is named after it.
 func CheckName(name string) error {
-	if !recipeName.MatchString(name) {
+	if !isName(recipeName, name) {
 		return fmt.Errorf("%.80q is not a name for a recipe; use up to 64 letters, digits, dashes, dots and underscores", name)
 	}
 	return nil
@@ -152,7 +153,7 @@ func (v *validator) parameter(at *yaml.Node, p Parameter) {
 	_, twice := v.kinds[p.Name]
 	v.kinds[p.Name] = p.Kind
 	switch {
-	case !valueName.MatchString(p.Name):
+	case !isName(valueName, p.Name):
 		v.object(at, "%.80q is not a name for a parameter; use letters, digits, dashes and underscores", p.Name)
 	case twice:
 		v.object(at, "there are two parameters named %s", p.Name)
@@ -211,7 +212,7 @@ func (v *validator) shape(at *yaml.Node, s Step) {
 		v.object(at, "wait is at most %d seconds", maxWait)
 	case s.Limit < 0 || s.Limit > maxRounds:
 		v.object(at, "limit is at most %d", maxRounds)
-	case s.As != "" && !valueName.MatchString(s.As):
+	case s.As != "" && !isName(valueName, s.As):
 		v.object(at, "%.80q is not a name for a result; use letters, digits, dashes and underscores", s.As)
 	case s.Do == doOpen && s.URL != "" && !fixedHost.MatchString(s.URL):
 		v.object(at, "a url begins with http:// or https:// and a host, which no parameter may be part of")
@@ -245,4 +246,9 @@ func (v *validator) templates(at *yaml.Node, s Step) {
 	}
 	s.mapped(check)
 	check(s.URL)
+}
+
+// isName counts the length itself: a counted repeat of all letters would take megabytes at each start.
+func isName(pattern *regexp.Regexp, name string) bool {
+	return utf8.RuneCountInString(name) <= 64 && pattern.MatchString(name)
 }

@@ -11,7 +11,8 @@ const NESTED_CONTROLS =
 const OTHER_ROLES = /^(file|color|date|time|month|week|datetime|canvas|clickable|scrollable|frame|text)$/;
 
 /** Page text must not pass for a ref or a frame. @param {string} text */
-export const defuse = (text) => text.replace(/\[(?=e\d)/g, "(").replaceAll(FRAME_MARK, "");
+export const defuse = (text) =>
+  text.includes("[e") || text.includes(FRAME_MARK) ? text.replaceAll(FRAME_MARK, "").replace(/\[(?=e\d)/g, "(") : text;
 
 /** A list with a listener serves its items. @param {Element | null} element */
 const servesItems = (element) => element !== null && /^(ul|ol)$/.test(element.localName) && takesClicks(element);

@@ -146,11 +146,11 @@ function canScrollTo(element, box) {
   return right > 0 && bottom > 0;
 }
 
-/** Whether text in this style can be read. @param {CSSStyleDeclaration} style */
-export function isLegible(style) {
+/** Whether text in this style can be read. @param {CSSStyleDeclaration} style @param {string} color */
+export function isLegible(style, color = style.color) {
   if (style.visibility !== "visible" || Number.parseFloat(style.fontSize) < 3) return false;
   if (Number.parseFloat(style.textIndent) < -500) return false;
-  return !/^rgba\(.*, 0\)$/.test(style.color) || style.backgroundClip === "text";
+  return !/^rgba\(.*, 0\)$/.test(color) || style.backgroundClip === "text";
 }
 
 /** Whether text has the very colour of the plain background behind it. @param {Element} element @param {CSSStyleDeclaration} style */

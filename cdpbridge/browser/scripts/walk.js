@@ -178,7 +178,7 @@ export class Walk {
       this.#block = box;
     } else if (!flows) this.#write(" ", element);
     this.#floating += floats;
-    this.#content(element, style, parentStyle, box);
+    this.#content(element, tag, style, parentStyle, box);
     if (block) {
       this.#break();
       if (this.#oneLine === 0) this.#prefix = "";
@@ -187,9 +187,8 @@ export class Walk {
     this.#floating -= floats;
   }
 
-  /** @param {Element} element @param {CSSStyleDeclaration} style @param {CSSStyleDeclaration | null} parentStyle @param {DOMRect | null} box */
-  #content(element, style, parentStyle, box) {
-    const tag = element.localName;
+  /** @param {Element} element @param {string} tag @param {CSSStyleDeclaration} style @param {CSSStyleDeclaration | null} parentStyle @param {DOMRect | null} box */
+  #content(element, tag, style, parentStyle, box) {
     const resuming = this.#pathToStart !== null && element !== this.plan.from?.node;
     if (!resuming) this.#pathToStart = null;
     if (tag === "iframe" || tag === "frame") return this.#frame(element, style);
@@ -204,7 +203,7 @@ export class Walk {
     if (box && style.contentVisibility === "hidden") return;
 
     const declared = element.getAttribute("role");
-    if (!resuming) this.#introduce(element, declared, style, box);
+    if (!resuming && (box || tag[0] === "h")) this.#introduce(element, declared, style, box);
     const row = tag === "tr" || declared === "row";
     const compact =
       box !== null && (row ? box.height < 400 : box.height < 70 && (tag === "li" || /flex|grid/.test(style.display)));
@@ -234,7 +233,7 @@ export class Walk {
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {boolean} cells */
   #children(element, style, cells) {
-    const folded = element instanceof HTMLDetailsElement && !element.open;
+    const folded = element.localName === "details" && !element.hasAttribute("open");
     const nodes = folded ? element.querySelectorAll(":scope > summary") : childrenOf(element);
     const long = nodes.length > LONG_LIST;
     const { needle } = this.plan;
@@ -258,7 +257,7 @@ export class Walk {
       } else if (node instanceof Text) {
         this.#pathToStart = null;
         if (this.#muted > 0 || (!this.#start && !/\S/.test(node.data))) continue;
-        legible ??= isLegible(style) && !this.#blendsIn(element, style);
+        legible ??= this.#isReadable(element, style);
         if (legible) this.#words(node, element, style);
       }
     }
@@ -266,12 +265,13 @@ export class Walk {
   }
 
   /** A colour that was seen to be readable is not checked again: that would double a walk's time. @param {Element} element @param {CSSStyleDeclaration} style */
-  #blendsIn(element, style) {
+  #isReadable(element, style) {
     const { color } = style;
-    if (this.#readableColours.has(color) && !element.hasAttribute("style")) return false;
+    if (!isLegible(style, color)) return false;
+    if (this.#readableColours.has(color) && !element.hasAttribute("style")) return true;
     const blends = blendsIn(element, style);
     if (!blends && color !== "rgb(255, 255, 255)") this.#readableColours.add(color);
-    return blends;
+    return !blends;
   }
 
   /** @param {Text} node @param {Element} parent @param {CSSStyleDeclaration} style */
@@ -325,7 +325,7 @@ export class Walk {
     const possible =
       hosting.has(element) ||
       tag.includes("-") ||
-      (!element.firstChild && SHADOW_HOSTS.has(tag) && (box ?? element.getBoundingClientRect()).height > 8);
+      (SHADOW_HOSTS.has(tag) && !element.hasChildNodes() && (box ?? element.getBoundingClientRect()).height > 8);
     if (!possible || examined.has(element) || shadowOf(element)) return;
     if (!tag.includes("-") || element.matches(":defined")) {
       examined.add(element);

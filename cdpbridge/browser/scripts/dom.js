@@ -9,6 +9,32 @@ export const hosting = new WeakSet();
 /** The frame that each iframe element shows. @type {WeakMap<Element, string>} */
 export const frameIds = new WeakMap();
 
+/** @type {Map<Element, unknown>[]} */
+const memories = [];
+let still = false;
+
+/** Runs work that never yields to the page, so that what it learns of an element stays true. @template T @param {() => T} work */
+export function whileStill(work) {
+  still = true;
+  try {
+    return work();
+  } finally {
+    still = false;
+    for (const memory of memories) memory.clear();
+  }
+}
+
+/** Keeps a function's answers for the length of whileStill. @template T @param {(element: Element) => T} learn @returns {(element: Element) => T} */
+export function onceWhileStill(learn) {
+  const memory = new Map();
+  memories.push(memory);
+  return (element) => {
+    if (!still) return learn(element);
+    if (!memory.has(element)) memory.set(element, learn(element));
+    return memory.get(element);
+  };
+}
+
 /** @param {Element} element */
 export const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element) ?? null;
 
@@ -166,14 +192,14 @@ export function blendsIn(element, style) {
   return color === "rgb(255, 255, 255)";
 }
 
+const conceals = onceWhileStill((element) => {
+  const style = getComputedStyle(element);
+  return style.display !== "contents" && isConcealed(element, style, element.getBoundingClientRect());
+});
+
 /** @param {Element} element */
-export function isShown(element) {
-  if (!element.checkVisibility({ visibilityProperty: true })) return false;
-  return !lineage(element).some((at) => {
-    const style = getComputedStyle(at);
-    return style.display !== "contents" && isConcealed(at, style, at.getBoundingClientRect());
-  });
-}
+export const isShown = (element) =>
+  element.checkVisibility({ visibilityProperty: true }) && !lineage(element).some(conceals);
 
 const SECRET_AUTOCOMPLETE = /\b(current-password|new-password|one-time-code|cc-number|cc-csc|cc-exp)/;
 const SECRET_NAME =

@@ -1,5 +1,5 @@
 // Roles, names, values and states of controls, as assistive technology has them.
-import { childrenOf, clip, isConcealed, isLegible, isSecret, listening, tidy } from "./dom.js";
+import { childrenOf, clip, isConcealed, isLegible, isSecret, listening, onceWhileStill, tidy } from "./dom.js";
 
 export const CONTROL_ROLES = new Set(
   "link button checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option treeitem textbox searchbox combobox listbox slider spinbutton".split(
@@ -75,7 +75,7 @@ export const forgetLabels = () => labelIndex.clear();
 
 /** @param {Element} element */
 export function labelsOf(element) {
-  if (!element.matches("input,select,textarea,button,meter,progress,output")) return [];
+  if (!/^(input|select|textarea|button|meter|progress|output)$/.test(element.localName)) return [];
   const root = /** @type {Document} */ (element.getRootNode());
   let index = labelIndex.get(root);
   if (!index) {
@@ -103,10 +103,15 @@ export function contentText(element, skip) {
       text += node.data;
     if (!(node instanceof Element) || node === skip || node.getAttribute("aria-hidden") === "true") continue;
     const style = getComputedStyle(node);
-    if (style.display === "none" || style.visibility === "hidden" || node.matches("select,textarea,style,script,desc"))
+    if (
+      style.display === "none" ||
+      style.visibility === "hidden" ||
+      /^(select|textarea|style|script|desc)$/.test(node.localName)
+    )
       continue;
     const own = node.getAttribute("aria-label") || node.getAttribute("alt");
-    const part = own || contentText(node, skip) || (node.matches("img,svg") && node.getAttribute("title")) || "";
+    const part =
+      own || contentText(node, skip) || (/^(img|svg)$/.test(node.localName) && node.getAttribute("title")) || "";
     const unseen = () =>
       Number.parseFloat(style.fontSize) < 3 || isConcealed(node, style, node.getBoundingClientRect());
     if (part.length > MAX_UNSEEN_NAME && unseen()) continue;
@@ -115,33 +120,20 @@ export function contentText(element, skip) {
   return text;
 }
 
-/** @type {Map<Element, {role: string, name: string}> | null} */
-let knownNames = null;
-
-/** Runs work that never yields to the page, so that each name is worked out once. @template T @param {() => T} work */
-export function whileStill(work) {
-  knownNames = new Map();
-  try {
-    return work();
-  } finally {
-    knownNames = null;
-  }
-}
-
 /** @param {Element} element @param {string} role */
-export function nameOf(element, role) {
-  const known = knownNames?.get(element);
-  if (known && (known.role || "clickable") === (role || "clickable")) return known.name;
-  const name = clip(
+const findName = (element, role) =>
+  clip(
     declaredName(element) ||
       nativeName(element, role) ||
       tidy(element.getAttribute("title") ?? "") ||
       fallbackName(element, role),
     300,
   );
-  knownNames?.set(element, { role, name });
-  return name;
-}
+const ownName = onceWhileStill((element) => findName(element, roleOf(element)));
+
+/** @param {Element} element @param {string} role */
+export const nameOf = (element, role) =>
+  (role === "clickable" ? "" : role) === roleOf(element) ? ownName(element) : findName(element, role);
 
 /** The name that ARIA attributes give. @param {Element} element */
 export function declaredName(element) {

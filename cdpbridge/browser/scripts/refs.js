@@ -1,6 +1,6 @@
 // Refs that know their element and its row, so that a recycled or replaced
 // node gives the row that was meant, or a stale error.
-import { allElements, closest, isShown, parentOf, Refusal, tidy } from "./dom.js";
+import { allElements, closest, isShown, onceWhileStill, parentOf, Refusal, tidy } from "./dom.js";
 import { nameOf, roleOf } from "./names.js";
 
 /** @typedef {{ref: number, node: WeakRef<Element>, tag: string, label: string, row: string | null, rowDepth: number, values: string, firstSeen: number, lastSeen: number, lookAlike?: boolean}} Known
@@ -110,14 +110,15 @@ export function rowText(row) {
   return text;
 }
 
-/** What a row's fields hold, and where its links and pictures lead. It never leaves the page. @param {Element | null} row */
-const rowValues = (row) =>
-  [...(row?.querySelectorAll("input:not([type=checkbox],[type=radio]),textarea,select,a[href],img") ?? [])]
+/** What a row's fields hold, and where its links and pictures lead. It never leaves the page. */
+const rowValues = onceWhileStill((row) =>
+  [...row.querySelectorAll("input:not([type=checkbox],[type=radio]),textarea,select,a[href],img")]
     .slice(0, 12)
     .map(
       (part) => /** @type {HTMLInputElement} */ (part).value ?? part.getAttribute("href") ?? part.getAttribute("src"),
     )
-    .join("\n");
+    .join("\n"),
+);
 
 /** @param {string} text */
 export const withoutClocks = (text) =>
@@ -142,7 +143,7 @@ export function refFor(element, role, name) {
     rowTexts.set(rowElement, row);
     for (let at = element; at !== rowElement; at = /** @type {Element} */ (parentOf(at))) rowDepth++;
   }
-  const values = rowValues(rowElement);
+  const values = rowElement ? rowValues(rowElement) : "";
   let known = byElement.get(element);
   const same = known?.label === label && known.row === row && (!known.lookAlike || known.values === values);
   if (!known || !same || byRef.get(known.ref) !== known) {

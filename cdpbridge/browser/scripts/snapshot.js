@@ -1,6 +1,5 @@
 // Chooses what a walk covers: near the viewport, a target, a cursor or a search.
-import { allElements, frameIds, Refusal } from "./dom.js";
-import { whileStill } from "./names.js";
+import { allElements, frameIds, Refusal, whileStill } from "./dom.js";
 import { resolve } from "./refs.js";
 import { suspects, Walk } from "./walk.js";
 

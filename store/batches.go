@@ -38,6 +38,8 @@ type BatchRow struct {
 	Millis       int64
 	// Mark is where the run stood when the row started.
 	Mark Mark
+	// ReadOnly tells FinishRow that the run could send nothing, so that being done is not remembered.
+	ReadOnly bool
 
 	sentID, replaces int64
 }
@@ -194,7 +196,7 @@ func (s *Store) FinishRow(ctx context.Context, row BatchRow, partly bool) error 
 			if err = tx.doubt(row, partly); err != nil {
 				return err
 			}
-		case row.State == RowDone || partly:
+		case row.State == RowDone && !row.ReadOnly || partly:
 			if _, err = tx.exec("UPDATE sent_rows SET state = ?, partly = ? WHERE id = ?", RowDone, partly, row.sentID); err == nil {
 				_, err = tx.exec("DELETE FROM sent_rows WHERE id = ?", row.replaces)
 			}

@@ -125,3 +125,31 @@ func TestARowThatWasPartlySentDoesNotGoAgain(t *testing.T) {
 	r.discard(id)
 	r.begin("a b", false, "skipped skipped")
 }
+
+func TestARowOfAReadOnlyRunIsNotRemembered(t *testing.T) {
+	r := newBatchRig(t)
+	id := r.begin("a", false, "pending")
+	row, err := r.StartRow(t.Context(), id)
+	r.check(err)
+	row.State, row.ReadOnly = RowDone, true
+	r.check(r.FinishRow(t.Context(), row, false))
+	r.are(id, "done")
+	r.discard(id)
+	r.begin("a", false, "pending")
+}
+
+func TestAStepByHandIsSentAndSigningInIsNot(t *testing.T) {
+	r := newBatchRig(t)
+	run, err := r.CreateRun(t.Context(), Run{State: RunRunning})
+	r.check(err)
+	for _, recipe := range []string{"", "r"} {
+		card := Approval{RunID: run.ID, Kind: KindHandover, Class: "credential"}
+		card.Subject.Recipe = recipe
+		r.check(r.write(t.Context(), func(tx *transaction) error { return tx.createApproval(&card) }))
+		_, err = r.Decide(t.Context(), card.ID, Decision{Approve: true})
+		r.check(err)
+		if sent, err := r.SentSince(t.Context(), run.ID, Mark{}); err != nil || sent.Any != (recipe != "") {
+			t.Errorf("recipe %q: %+v, %v", recipe, sent, err)
+		}
+	}
+}

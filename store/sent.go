@@ -32,6 +32,8 @@ func readMark(ctx context.Context, q querier, runID string) (Mark, error) {
 type Sent struct {
 	// Any is true if something consequential was dispatched, or was done by the person.
 	Any bool
+	// ByHand is true if the person did some of it.
+	ByHand bool
 	// Writes are the approved requests that left the browser, and Cards all that were shown. Both are oldest first.
 	Writes []Request
 	Cards  []Approval
@@ -52,10 +54,12 @@ func readSent(ctx context.Context, q querier, runID string, mark Mark) (sent Sen
 		return sent, err
 	}
 	sent.Cards, err = queryAll(ctx, q, (*Approval).columns, selectApprovals+" WHERE run_id = ? AND seq > ? ORDER BY seq", runID, mark.Approval)
-	sent.Any = sent.Any || len(sent.Writes) > 0 || slices.ContainsFunc(sent.Cards, func(card Approval) bool {
-		// Signing in changes nothing of the row's.
-		return card.Kind == KindHandover && card.Decision.Approve && card.Decision.Choice == "" && card.Class != "credential" && card.Class != "bypass"
+	sent.ByHand = slices.ContainsFunc(sent.Cards, func(card Approval) bool {
+		// Signing in changes nothing of the row's. A recipe's own step for the person has that class too, and names its recipe.
+		return card.Kind == KindHandover && card.Decision.Approve && card.Decision.Choice == "" &&
+			(card.Subject.Recipe != "" || card.Class != "credential" && card.Class != "bypass")
 	})
+	sent.Any = sent.Any || sent.ByHand || len(sent.Writes) > 0
 	return sent, err
 }
 

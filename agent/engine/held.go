@@ -191,6 +191,7 @@ func (op *operation) release(card store.Approval, held []heldRequest) error {
 	}
 	if len(grants) > len(waiting) {
 		op.result.PageChanged = true
+		op.found.Lapsed, op.found.Redo = true, op.ran || op.Replay != nil && op.Replay.Write
 		op.say("The person approved %s, but the page had given up on it. Do that step again, with the same values.", requestNames(held))
 	}
 	op.guard.beginCover(&cover{approvalID: card.ID, class: policy.Class(card.Class), own: "only what was granted"}, grants...)

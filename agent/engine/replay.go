@@ -22,7 +22,10 @@ type Replay struct {
 	// Wait is how long a late target, text or table may take.
 	Wait time.Duration
 	// Secret is true if the text to type is the recipe's own reference to a secret. Any other text is typed as it is.
+	// For ToolPerson, it is true if the person only fills a secret field.
 	Secret bool
+	// Write makes ToolCheck wait for a write that earlier input has yet to cause.
+	Write bool
 	// Address, Gone and NoErrors are for ToolCheck, beside the texts in its arguments.
 	Address  *regexp.Regexp
 	Gone     *Target
@@ -62,9 +65,11 @@ type Found struct {
 	Problem string
 	Missing bool
 	// Again is true if the step was left undone, and may be tried again.
-	Again   bool
-	Value   string
-	Element *Element
+	Again bool
+	// Lapsed is true if the page gave up on a request before it was approved, and Redo if that request was this step's.
+	Lapsed, Redo bool
+	Value        string
+	Element      *Element
 	// Columns and Rows are a table, or a list's rows with a Mark for each.
 	Columns []string
 	Rows    [][]string
@@ -159,6 +164,8 @@ func (op *operation) check(args arguments) error {
 		switch address := op.window.Place().URL; {
 		case err != nil:
 			return "", err
+		case op.Replay.Write && op.trace.Late+op.guard.tallied() == 0:
+			return "it should have sent something to the site, and sent nothing", nil
 		case op.Replay.NoErrors && len(page.Errors) > 0:
 			return fmt.Sprintf("the page shows an error: %q", page.Errors[0]), nil
 		case op.Replay.Address != nil && !op.Replay.Address.MatchString(address):
@@ -311,8 +318,13 @@ func (op *operation) describe(args arguments) error {
 
 // person uses a class that no answer can permit, so the step is done when the card says so.
 func (op *operation) person(args arguments) error {
-	return op.handOver(store.Approval{
+	card := store.Approval{
 		Class: string(policy.Credential), Summary: clip(string(args.Text), 2000), URL: cmp.Or(op.start.URL, op.lastURL),
 		Reason: "The recipe leaves this step to you.",
-	})
+	}
+	if !op.Replay.Secret {
+		// This is what makes the record count it as a change.
+		card.Subject.RecipeStep = op.From
+	}
+	return op.handOver(card)
 }

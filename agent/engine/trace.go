@@ -165,6 +165,12 @@ func (g *guard) takeTally() tally {
 	return taken
 }
 
+func (g *guard) tallied() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.tally.sent
+}
+
 // traced runs a tool, and tells its writes from those that earlier input left waiting.
 func (op *operation) traced(run func() error) error {
 	late := op.guard.takeTally()

@@ -23,13 +23,33 @@ type listedRow struct {
 	mark  string
 	// key is what no other row of the list says.
 	key []string
+	// own are the cells that it alone has, and index is its place in the list.
+	own   []string
+	index int
 }
 
 func (r listedRow) id() string { return strings.Join(r.cells, "\n") }
 
-// became reports whether a row that is new to the list is this one, with other text.
-func (r listedRow) became(other listedRow) bool {
-	return r.mark == other.mark && len(r.key) > 0 && slices.Contains(other.cells, r.key[0])
+// became finds the row, among those new to the list, that is this one with other text. It is -1 if this one has left.
+func (r listedRow) became(rows []listedRow, known map[string]bool) (at int, sure bool) {
+	at, sure = -1, true
+	for i, row := range rows {
+		if known[row.id()] || row.mark != r.mark {
+			continue
+		}
+		shared := slices.IndexFunc(r.own, func(cell string) bool { return slices.Contains(row.cells, cell) })
+		// Rows from the next page come in below, and may share a cell by chance.
+		switch below := i > r.index; {
+		case shared == 0 || shared > 0 && !below:
+			if at >= 0 {
+				return -1, false
+			}
+			at = i
+		case shared > 0 || !below:
+			sure = false
+		}
+	}
+	return at, sure || at >= 0
 }
 
 // listing is a call that reads a loop's list or its pager.
@@ -53,9 +73,13 @@ func rowsOf(found *engine.Found) []listedRow {
 	}
 	rows := make([]listedRow, len(found.Rows))
 	for i, cells := range found.Rows {
-		rows[i] = listedRow{cells: cells, mark: found.Marks[i], key: cells}
-		if own := slices.IndexFunc(cells, func(cell string) bool { return counts[cell] == 1 }); own >= 0 && len(rows) > 1 {
-			rows[i].key = cells[own : own+1]
+		own := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return counts[cell] > 1 })
+		rows[i] = listedRow{cells: cells, mark: found.Marks[i], key: cells, own: own, index: i}
+		if len(rows) == 1 {
+			// With no other row to go by, a later cell may be one that every row has.
+			rows[i].own = own[:min(len(own), 1)]
+		} else if len(own) > 0 {
+			rows[i].key = own[:1]
 		}
 	}
 	return rows
@@ -77,9 +101,11 @@ func (p *player) eachRow(ctx context.Context, s *Step, at place) error {
 		}
 		var still []listedRow
 		for _, old := range standing {
-			if present[old.id()] {
-				still = append(still, old)
-			} else if i := slices.IndexFunc(rows, func(row listedRow) bool { return !known[row.id()] && old.became(row) }); i >= 0 {
+			if i := slices.IndexFunc(rows, func(row listedRow) bool { return row.id() == old.id() }); i >= 0 {
+				still = append(still, rows[i])
+			} else if i, sure := old.became(rows, known); !sure {
+				return Broken{at.path, *s, fmt.Sprintf("it cannot be told whether a row is new, or is %.200q with other text", strings.Join(old.cells, ", "))}
+			} else if i >= 0 {
 				handled[rows[i].id()], still = true, append(still, rows[i])
 			}
 		}

@@ -54,7 +54,9 @@ func (p *player) mend(ctx context.Context, s *Step, at place, failed *setback, t
 		return err
 	}
 	mend := Mend{Path: at.path, Before: *s, After: after, Problem: failed.problem}
-	if *s = after; p.OnMend != nil {
+	*s = after
+	// No grant for the recipe as it was may cover what follows from the model's pick.
+	if p.digest = p.recipe.Digest(); p.OnMend != nil {
 		p.OnMend(p.recipe.clone(), mend)
 	}
 	return nil

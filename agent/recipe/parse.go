@@ -40,7 +40,7 @@ var keys = map[string]string{
 	doHover: "target wait?", doDrag: "target to sends? wait?",
 	doType: "target text? slowly? sends? wait?", doChoose: "target values sends? wait?", doTick: "target text sends? wait?",
 	doPress: "key target? sends? wait?", doUpload: "values target? sends? wait?",
-	doAccept: "text? sends?", doDismiss: "", doPerson: "text",
+	doAccept: "text? sends?", doDismiss: "", doPerson: "text secret?",
 	doCheck: "url? text? no_text? target? gone? no_errors? wait?",
 	doRead:  "as label? target? wait?", doTable: "as columns? wait?",
 	doEachRow: "target steps limit? wait?", doEachPage: "target steps limit? wait?",

@@ -49,6 +49,8 @@ type setback struct {
 	problem string
 	// harmless is true if nothing was dispatched, and missing if the target was absent or ambiguous.
 	harmless, missing bool
+	// redo is true if all that the step tried to send was approved too late for the page.
+	redo bool
 }
 
 func (s *setback) Error() string { return s.problem }
@@ -117,6 +119,13 @@ func (p *player) expand(template string) string { return expand(template, p.valu
 // aim gives a target its values and its row.
 func (p *player) aim(t *Target, at place) engine.Target {
 	aimed := t.mapped(p.expand).Target
+	for _, texts := range [][]string{aimed.Row, aimed.Mentions} {
+		for i, text := range texts {
+			if strings.TrimSpace(text) == "" {
+				texts[i] = "\x00"
+			}
+		}
+	}
 	if t.ThisRow {
 		aimed.Row = slices.Concat(aimed.Row, at.row)
 	}
@@ -131,7 +140,7 @@ func (p *player) aim(t *Target, at place) engine.Target {
 
 func (p *player) replay(s Step, at place) *engine.Replay {
 	replay := &engine.Replay{Wait: time.Duration(cmp.Or(s.Wait, defaultWait)) * time.Second, NoErrors: s.NoErrors}
-	replay.Secret = s.Do == doType && secretReference.MatchString(s.Text)
+	replay.Secret = s.Secret || s.Do == doType && secretReference.MatchString(s.Text)
 	for _, target := range []*Target{s.Target, s.To} {
 		if target != nil {
 			replay.Targets = append(replay.Targets, p.aim(target, at))
@@ -156,7 +165,15 @@ func (p *player) step(ctx context.Context, s Step, at place) error {
 	if s.Do == doCheck && s.URL != "" {
 		replay.Address = p.addressPattern(s.URL)
 	}
-	result, err := p.call(ctx, at, tool, args, replay)
+	result, err := p.send(ctx, s, at, tool, args, replay)
+	if failed, ok := errors.AsType[*setback](err); ok && failed.redo && strings.Contains(keys[s.Do], "sends") {
+		// The approval stands for the same request, once.
+		s.Sends = true
+		result, err = p.send(ctx, s, at, tool, args, replay)
+		if again, ok := errors.AsType[*setback](err); ok {
+			again.harmless, again.missing = false, false
+		}
+	}
 	if failed, ok := errors.AsType[*setback](err); ok && s.Do == doCheck && p.outcome.Wrote {
 		// What was sent did not have its effect, and only a person can say what follows.
 		failed.harmless = false
@@ -164,8 +181,6 @@ func (p *player) step(ctx context.Context, s Step, at place) error {
 	switch {
 	case err != nil:
 		return err
-	case s.Sends && result.Trace.Sent == 0 && !result.Trace.ByPerson:
-		return &setback{problem: "it should have sent something to the site, and sent nothing"}
 	case s.Do == doRead && at.looping:
 		return p.addRows(s.As, []string{s.As}, [][]string{{result.Found.Value}})
 	case s.Do == doRead:
@@ -177,6 +192,19 @@ func (p *player) step(ctx context.Context, s Step, at place) error {
 		return p.addTable(s, result.Found)
 	}
 	return nil
+}
+
+// send makes a step's call, and waits for the write that the step should cause.
+func (p *player) send(ctx context.Context, s Step, at place, tool string, args arguments, replay *engine.Replay) (engine.Result, error) {
+	result, err := p.call(ctx, at, tool, args, replay)
+	if err != nil || !s.Sends || result.Trace.Sent > 0 || result.Trace.ByPerson {
+		return result, err
+	}
+	_, err = p.call(ctx, at, engine.ToolCheck, arguments{}, &engine.Replay{Wait: replay.Wait, Write: true})
+	if failed, ok := errors.AsType[*setback](err); ok {
+		failed.harmless = false
+	}
+	return result, err
 }
 
 func (p *player) toolFor(s Step) (string, arguments, error) {
@@ -270,6 +298,8 @@ func (p *player) call(ctx context.Context, at place, tool string, args arguments
 			return result, err
 		case result.Stop:
 			return result, &setback{problem: "the person stopped the run"}
+		case found.Lapsed:
+			return result, &setback{problem: "the page gave up on its request before it was approved", redo: found.Redo && trace.Sent == 0}
 		case rejection >= 0:
 			return result, &setback{problem: fmt.Sprintf("the site answered %d", trace.Answers[rejection])}
 		case trace.Status >= http.StatusBadRequest:

@@ -146,10 +146,15 @@ func (b *builder) draftsOf(moves []move, i int) []draft {
 		s.Text = m.Text
 	}
 	if m.ForPerson || m.Do == doType && m.Target != nil && m.Target.Secret && !secretReference.MatchString(m.Text) {
-		return []draft{{Step: forPerson(s), element: m.Target}}
+		s = forPerson(s)
+		s.Secret = m.Do == doType && m.Target != nil && m.Target.Secret
+		return []draft{{Step: s, element: m.Target}}
 	}
+	s.Sends = m.trace.Sent+m.trace.Late > 0 && strings.Contains(keys[m.Do], "sends")
 	// When typing is saved depends on the page's timers.
-	s.Sends = m.trace.Sent > 0 && m.Do != doType && strings.Contains(keys[m.Do], "sends")
+	if s.Sends && (m.trace.Sent == 0 || m.Do == doType) && strings.Contains(keys[m.Do], "wait") {
+		s.Wait = 30
+	}
 	drafts := []draft{{s, m.Target}}
 	if check := b.checkAfter(moves, i); len(check.conditions()) > 0 {
 		drafts = append(drafts, draft{Step: check})

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -51,6 +52,8 @@ type Step struct {
 	Slowly bool `json:"slowly,omitempty" yaml:"slowly,omitempty"`
 	// Sends makes the step fail unless it causes a write that the server accepts.
 	Sends bool `json:"sends,omitempty" yaml:"sends,omitempty"`
+	// Secret marks a step for the person that only fills a secret field, and so changes nothing.
+	Secret bool `json:"secret,omitempty" yaml:"secret,omitempty"`
 	// NoText, Gone and NoErrors are what a check must not find.
 	NoText   string  `json:"no_text,omitempty" yaml:"no_text,omitempty"`
 	Gone     *Target `json:"gone,omitempty" yaml:"gone,omitempty,flow"`
@@ -118,6 +121,26 @@ func (r *Recipe) Digest() string {
 	encoded, _ := json.Marshal(r) // Plain data only.
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:16])
+}
+
+// SendsAfter reports whether a step that changes the site can follow the one that a card's Subject.Step names.
+// A step that was just mended has no name, and is taken for the first that sends.
+func (r *Recipe) SendsAfter(step string) bool {
+	_, path, _ := strings.Cut(step, "/")
+	top, _, _ := strings.Cut(path, ".")
+	n, err := strconv.Atoi(top)
+	if err != nil {
+		n = slices.IndexFunc(r.Steps, Step.changes) + 1
+	}
+	if n < 1 || n > len(r.Steps) {
+		return false
+	}
+	// A loop may have had further rounds to go.
+	return slices.ContainsFunc(r.Steps[n:], Step.changes) || slices.ContainsFunc(r.Steps[n-1].Steps, Step.changes)
+}
+
+func (s Step) changes() bool {
+	return s.Sends || s.Do == doPerson && !s.Secret || slices.ContainsFunc(s.Steps, Step.changes)
 }
 
 func (r *Recipe) clone() *Recipe {

@@ -43,6 +43,7 @@ func TestANearMissIsNeverActedOn(t *testing.T) {
 		"a twin":           {post("/file", "File"), post("/file", "File") + post("/file", "File"), "ambiguous: 2"},
 		"a longer name":    {post("/file", "File"), post("/file", "File all"), "nothing"},
 		"a longer number":  {"<table>" + row("INV-7") + row("INV-8"), "<table>" + row("INV-70") + row("INV-8"), "nothing"},
+		"a split number":   {"<table>" + row("112") + row("88"), "<table>" + row("1<td>12") + row("88"), "nothing"},
 		"a row, no button": {"<div><div>INV-7" + post("/file", "File") + "</div><div>INV-8" + post("/file", "File"), "<div><div>INV-7</div><div>INV-8" + post("/file", "File"), "nothing"},
 		"another heading":  {"<h2>Invoice 7</h2>" + post("/file", "File"), "<h2>Invoice 8</h2>" + post("/file", "File"), "nothing"},
 		"another form":     {post("/file", "File"), post("/file", "Put away") + post("/other", "File"), "nothing"},

@@ -97,7 +97,10 @@ func (p *player) playRow(ctx context.Context, row store.BatchRow) (store.BatchRo
 	if failure != nil && ctx.Err() != nil {
 		failure = errCutShort
 	}
-	v := judge(sent, outcome.Unknown, failure)
+	v := judge(p.recipe, sent, outcome.Unknown, failure)
+	if row.ReadOnly = p.ReadOnly; row.ReadOnly && v.state == store.RowDone {
+		v.note, v.partly = "the run was read-only, so Chaperone sent nothing", sent.ByHand
+	}
 	row.State, row.Note, row.Millis = v.state, p.runs.Redact(v.note), (p.x.Active() - began).Milliseconds()
 	row.Extracted = extraction{Values: outcome.Values, Tables: outcome.Tables}.cells()
 	if row.State == store.RowFailed && sent.Any {
@@ -122,12 +125,14 @@ func denied(sent store.Sent) *store.Approval {
 }
 
 // judge goes by the record of what was dispatched, and lets a row be sent again only where that shows it to be safe.
-func judge(sent store.Sent, lost bool, failure error) verdict {
+func judge(r *recipe.Recipe, sent store.Sent, lost bool, failure error) verdict {
 	lost = lost || slices.ContainsFunc(sent.Cards, func(card store.Approval) bool { return card.Kind == store.KindUnknownOutcome })
-	last := ""
+	last, lastStep := "", ""
 	for _, card := range sent.Cards {
 		if card.State == store.Consumed {
-			last = card.ID
+			last, lastStep = card.ID, card.Subject.Step
+		} else if card.Kind == store.KindHandover && card.Decision.Approve && card.Subject.Step != "" {
+			lastStep = card.Subject.Step
 		}
 	}
 	var taken, takenEarlier, refused int
@@ -140,6 +145,9 @@ func judge(sent store.Sent, lost bool, failure error) verdict {
 				takenEarlier++
 			}
 		}
+	}
+	if sent.ByHand && last != "" {
+		takenEarlier++
 	}
 	problem := ""
 	if failure != nil {
@@ -159,8 +167,11 @@ func judge(sent store.Sent, lost bool, failure error) verdict {
 		return verdict{state: store.RowSkipped, note: cmp.Or(no.Decision.Note, "you denied it")}
 	case !sent.Any && errors.Is(failure, errCutShort):
 		return verdict{state: store.RowPending}
-	case !sent.Any, refused > 0 && refused == len(sent.Writes):
+	case !sent.Any, !sent.ByHand && refused > 0 && refused == len(sent.Writes):
 		return verdict{state: store.RowFailed, note: problem}
+	case failure != nil && (taken > 0 || sent.ByHand) && r.SendsAfter(lastStep):
+		// No answer to a card would be true of it.
+		return verdict{store.RowFailed, problem + "; only a part of it was sent, so finish it by hand", true}
 	}
 	return verdict{store.RowUnknown, problem + "; it may have gone through, so check the site, and answer its card", takenEarlier > 0}
 }
@@ -184,12 +195,13 @@ func (l *Library) recoverBatch(ctx context.Context, batch store.Batch) error {
 	if err != nil {
 		return err
 	}
+	kept, r, planErr := planOf(batch)
 	for _, row := range running {
 		sent, err := l.store.SentSince(ctx, batch.RunID, row.Mark)
 		if err != nil {
 			return err
 		}
-		v := judge(sent, false, errCutShort)
+		v := judge(cmp.Or(r, &recipe.Recipe{}), sent, false, errCutShort)
 		row.State, row.Note = v.state, v.note
 		if err := l.store.FinishRow(ctx, row, v.partly); err != nil {
 			return err
@@ -199,9 +211,8 @@ func (l *Library) recoverBatch(ctx context.Context, batch store.Batch) error {
 	if err != nil {
 		return l.store.CloseBatch(ctx, batch.RunID, endedFirst)
 	}
-	kept, r, err := planOf(batch)
-	if err != nil {
-		return errors.Join(l.store.CloseBatch(ctx, batch.RunID, endedFirst), x.Finish(ctx, "", nil, err))
+	if planErr != nil {
+		return errors.Join(l.store.CloseBatch(ctx, batch.RunID, endedFirst), x.Finish(ctx, "", nil, planErr))
 	}
 	p := l.newPlayer(x, r, kept)
 	p.note("Chaperone restarted. The rows that are left go on.")

@@ -1,7 +1,9 @@
 package chores
 
 import (
+	"encoding/json"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/chaperone/chaperone/agent/recipe"
@@ -40,9 +42,10 @@ func TestARowMayGoAgainOnlyIfTheRecordShowsThatItIsSafe(t *testing.T) {
 		"killed before the check":  {answered([]int{200}), errCutShort, store.RowUnknown, false},
 		"second write lost":        {answered([]int{200, 0}, lost), broke, store.RowUnknown, true},
 		"second write refused":     {answered([]int{200, 422}), broke, store.RowUnknown, true},
+		"by hand, then refused":    {store.Sent{Any: true, ByHand: true, Cards: answered([]int{422}).Cards, Writes: answered([]int{422}).Writes}, broke, store.RowUnknown, true},
 		"second write denied":      {answered([]int{200}, no), broke, store.RowFailed, true},
 	} {
-		if v := judge(c.sent, false, c.failure); v.state != c.state || v.partly != c.partly {
+		if v := judge(&recipe.Recipe{}, c.sent, false, c.failure); v.state != c.state || v.partly != c.partly {
 			t.Errorf("%s: %+v", name, v)
 		}
 	}
@@ -78,4 +81,42 @@ steps:
 		shown = append(shown, field.Value)
 	}
 	equal(t, shown, []string{"https://example.com/a%20b", "https://example.com/a%20b/order?v=1", "1", "", "2", "9", "soon", "Food (7)", "One a b, no examples"})
+}
+
+func TestARowThatStopsBetweenItsWritesIsPartlySent(t *testing.T) {
+	r := &recipe.Recipe{Steps: []recipe.Step{{Sends: true}, {}, {Sends: true}, {}}}
+	for step, partly := range map[string]bool{"digest/1": true, "": true, "digest/3": false} {
+		card := store.Approval{ID: "a", State: store.Consumed}
+		card.Subject.Step = step
+		sent := store.Sent{Any: true, Cards: []store.Approval{card}, Writes: []store.Request{{ApprovalID: "a", Status: 200}}}
+		if v := judge(r, sent, false, errCutShort); v.partly != partly || (v.state == store.RowFailed) != partly {
+			t.Errorf("after step %q: %+v", step, v)
+		}
+	}
+}
+
+func TestSettingADefaultMakesNoNewRow(t *testing.T) {
+	l := newLibrary(t)
+	key := func(values map[string]string) string {
+		j, err := l.prepare(t.Context(), "expense", Request{Rows: []byte("title,amount\na,1\n"), Values: values})
+		must(t, err)
+		return j.rows[0].Loose
+	}
+	equal(t, key(map[string]string{"project": "Home"}), key(nil))
+	equal(t, key(map[string]string{"project": "Work"}) == key(nil), false)
+}
+
+func TestNoHeadingOfTheResultsPassesForAParameter(t *testing.T) {
+	l := newLibrary(t)
+	run, err := l.store.CreateRun(t.Context(), store.Run{State: store.RunSucceeded})
+	must(t, err)
+	source := strings.Replace(expense, "parameters: [", "parameters: [{name: Note, optional: true}, {name: row_in_file, optional: true}, ", 1)
+	kept, err := json.Marshal(plan{Source: source, Columns: []string{"title"}})
+	must(t, err)
+	must(t, l.store.CreateBatch(t.Context(), store.Batch{RunID: run.ID, Recipe: "expense", Plan: kept}, nil, false))
+	var file strings.Builder
+	must(t, l.Results(t.Context(), run.ID, "csv", &file))
+	if !strings.Contains(file.String(), "title,result,run note,run row in file") {
+		t.Error(file.String())
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/chaperone/chaperone/agent/runs/chores/internal/sheet"
 	"github.com/chaperone/chaperone/store"
@@ -69,6 +68,18 @@ func (l *Library) Results(ctx context.Context, runID, format string, w io.Writer
 	if err != nil {
 		return err
 	}
+	stored, err := l.store.Batch(ctx, runID)
+	if err != nil {
+		return err
+	}
+	_, r, err := planOf(stored)
+	if err != nil {
+		return err
+	}
+	taken := map[string]bool{}
+	for _, p := range r.Parameters {
+		taken[sheet.Fold(p.Name)] = true
+	}
 	found := map[string]string{}
 	for _, row := range b.Rows {
 		maps.Copy(found, row.Extracted)
@@ -77,10 +88,10 @@ func (l *Library) Results(ctx context.Context, runID, format string, w io.Writer
 	header := slices.Clone(b.Columns)
 	for _, name := range slices.Concat([]string{"result", "note", "row in file"}, extracted) {
 		// The file can be run again, so no heading may pass for a parameter.
-		for slices.ContainsFunc(header, func(taken string) bool { return strings.EqualFold(taken, name) }) {
+		for taken[sheet.Fold(name)] {
 			name = "run " + name
 		}
-		header = append(header, name)
+		header, taken[sheet.Fold(name)] = append(header, name), true
 	}
 	table := [][]string{header}
 	for _, row := range b.Rows {

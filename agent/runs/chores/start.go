@@ -25,7 +25,8 @@ type plan struct {
 	File    string   `json:"file"`
 	Columns []string `json:"columns"`
 	// Values are those given for all rows.
-	Values map[string]string `json:"values"`
+	Values   map[string]string `json:"values"`
+	ReadOnly bool              `json:"read_only,omitempty"`
 }
 
 func (p plan) values(cells []string) map[string]string {
@@ -73,7 +74,7 @@ func (l *Library) prepare(ctx context.Context, name string, r Request) (*job, er
 	if r.Baseline != nil && !extracts(f.recipe.Steps) {
 		return nil, invalid("watch", "%s reads nothing from its pages, so there is nothing to watch; give it a read or table step", name)
 	}
-	j := &job{recipe: f.recipe, plan: plan{Source: string(f.source), Values: map[string]string{}}, spec: runs.Spec{
+	j := &job{recipe: f.recipe, plan: plan{Source: string(f.source), Values: map[string]string{}, ReadOnly: r.ReadOnly}, spec: runs.Spec{
 		Task: "Recipe " + name, Allow: canonical(slices.Concat(f.recipe.Sites, r.Allow)), AllowPrivate: r.AllowPrivate,
 		Strict: r.Strict, ReadOnly: r.ReadOnly, Permit: r.Permit, Browser: r.Browser, NoJudge: true,
 	}}
@@ -86,7 +87,11 @@ func (l *Library) prepare(ctx context.Context, name string, r Request) (*job, er
 		return nil, err
 	}
 	for i, row := range j.rows {
-		values := j.values(row.Cells)
+		// A default is sent like any other value, whether or not it is spelled out.
+		values, err := j.recipe.Resolve(j.values(row.Cells))
+		if err != nil {
+			return nil, invalid("values", "%v", err)
+		}
 		j.rows[i].Exact, j.rows[i].Loose = digest(values, func(value string) string { return value }), digest(values, sheet.Resaved)
 	}
 	slices.Sort(j.spec.Files)

@@ -37,10 +37,13 @@ function isNamed(element, role, wanted) {
 
 /** Whether some cell, or some run of them, is exactly this text. @param {string[]} cells @param {string} text */
 function hasCell(cells, text) {
-  const wanted = folded(text).replaceAll(" ", "");
+  // A gap between two digits counts: 112 is not 1 and 12.
+  const closed = (/** @type {string} */ words) => words.replace(/(?<!\p{N}) | (?!\p{N})/gu, "");
+  const wanted = closed(folded(text));
+  if (!wanted) return false;
   return cells.some((_, first) => {
     let run = "";
-    for (let i = first; i < cells.length && run.length < wanted.length; i++) run += cells[i].replaceAll(" ", "");
+    for (let i = first; i < cells.length && run.length < wanted.length; i++) run = closed(`${run} ${cells[i]}`);
     return run === wanted;
   });
 }

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// fold makes "Invoice No." and invoice_no the same heading.
-func fold(heading string) string {
+// Fold makes "Invoice No." and invoice_no the same heading.
+func Fold(heading string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
@@ -27,12 +27,12 @@ func (g *grid) findHeader(wanted []Column) {
 		headings := map[string]bool{}
 		for _, c := range l.cells {
 			if len(c.text) <= maxCellBytes {
-				headings[fold(c.text)] = true
+				headings[Fold(c.text)] = true
 			}
 		}
 		found := 0
 		for _, c := range wanted {
-			if headings[fold(c.Name)] {
+			if headings[Fold(c.Name)] {
 				found++
 			}
 		}
@@ -50,11 +50,11 @@ type placed struct {
 
 func place(header line, wanted []Column) (columns []placed, others []string, err error) {
 	for _, want := range wanted {
-		// Two parameters may differ only in what fold drops, so the exact spelling comes first.
-		exact := slices.ContainsFunc(wanted, func(c Column) bool { return c.Name != want.Name && fold(c.Name) == fold(want.Name) })
+		// Two parameters may differ only in what Fold drops, so the exact spelling comes first.
+		exact := slices.ContainsFunc(wanted, func(c Column) bool { return c.Name != want.Name && Fold(c.Name) == Fold(want.Name) })
 		first := -1
 		for i, c := range header.cells {
-			if fold(c.text) != fold(want.Name) || exact && c.text != want.Name {
+			if Fold(c.text) != Fold(want.Name) || exact && c.text != want.Name {
 				continue
 			}
 			if first >= 0 {

@@ -11,8 +11,9 @@ build: tools
 demo: build
 	bin/chaperone demo
 
-# One package at a time: each starts its own browser.
+# One package at a time: each starts its own browser. That would also compile on one core, so it is done first.
 test: tools
+	go build -race ./...
 	go test -race -count=1 -p 1 -timeout 20m ./...
 
 tools:

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxFileBytes = 1 << 20
+	maxFileBytes = 256 << 10
 	maxDepth     = 4
 	maxWait      = 60
 	maxRounds    = 10_000

@@ -250,7 +250,7 @@ func TestExtensionPages(t *testing.T) {
 		eventually(t, "the badge shows "+want, func() bool { return look[string](t, r.chrome, "badge") == want })
 	}
 
-	r.daemon.bridge.Publish(object{"pending": []int{1, 2}})
+	r.daemon.bridge.Publish(object{"pending": []object{{"id": "a"}, {"id": "b"}}})
 	awaitBadge("2")
 	if good, bad := ask("approve"), ask("other"); good["result"] != r.browser.ID()+`{"id":7}` || bad["error"] != "no such request" {
 		t.Errorf("got %v and %v", good, bad)
@@ -278,7 +278,7 @@ func TestExtensionPages(t *testing.T) {
 
 	restarted := cdpbridge.New(r.daemon.config)
 	defer restarted.Close()
-	restarted.Publish(object{"pending": []int{1}})
+	restarted.Publish(object{"pending": []object{{"id": "a"}}})
 	r.daemon.serve(restarted)
 	awaitBadge("1")
 }

@@ -47,6 +47,9 @@ chrome.runtime.onStartup.addListener(ignore);
 chrome.alarms.onAlarm.addListener(ignore);
 chrome.alarms.create("reconnect", { periodInMinutes: 0.5 });
 
+/** A badge that cannot be drawn is no failure of the operation before it. */
+const showRecording = () => ui.render().catch(ignore);
+
 async function start() {
   await state.restored;
   // Any group found now lost its socket with the worker before this one.
@@ -58,11 +61,11 @@ async function start() {
       openGroup: groups.openGroup,
       setRules: groups.setRules,
       newTab: groups.newTab,
-      adopt: (ref) => groups.adopt(ref).finally(ui.render),
+      adopt: (ref) => groups.adopt(ref).finally(showRecording),
       lend: groups.lendTab,
       focus: groups.focusTab,
       closeTab: groups.closeTab,
-      closeGroup: (request) => groups.closeGroup(request).finally(ui.render),
+      closeGroup: (request) => groups.closeGroup(request).finally(showRecording),
       releasePopup: popups.releasePopup,
       claimDownload,
     },

@@ -11,10 +11,10 @@ build: tools
 demo: build
 	bin/chaperone demo
 
-# One package at a time: each starts its own browser. That would also compile on one core, so it is done first.
+# Two packages at a time: each starts its own browser. Compiling comes first, so that it has all cores.
 test: tools
 	go build -race ./...
-	go test -race -count=1 -p 1 -timeout 20m ./...
+	go test -race -count=1 -p 2 -timeout 20m ./...
 
 tools:
 	@scripts/prerequisites

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -45,13 +46,18 @@ func TestOwnStartAndIdle(t *testing.T) {
 		ready = append(ready, time.Since(start))
 	}
 	slices.Sort(ready)
-	fmt.Printf("daemon ready: %v ms; idle: %.0f MB\n", figureOf(ready), megabytes(filepath.Dir(d.Home)))
+	fmt.Printf("daemon ready: %v ms; idle, the binary just built: %.0f MB\n", figureOf(ready), megabytes(filepath.Dir(d.Home)))
 
+	// Linux may map a file that was just written in pieces of 2 MB, which counts nearly all of the binary.
+	d.Stop()
+	if out, err := exec.Command("dd", "of="+daemontest.Binary(t), "oflag=nocache", "conv=notrunc,fdatasync", "count=0").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
 	const span = 30 * time.Second
 	d = daemontest.Start(t, daemontest.Options{})
 	before := d.Usage().CPU
 	<-time.After(span)
-	fmt.Printf("idle with a browser: %.0f MB, %v of CPU in %v\n", megabytes(filepath.Dir(d.Home)), d.Usage().CPU-before, span)
+	fmt.Printf("idle with a browser, the binary read from disk: %.0f MB, %v of CPU in %v\n", megabytes(filepath.Dir(d.Home)), d.Usage().CPU-before, span)
 }
 
 func TestOwnSnapshotsOfLongTables(t *testing.T) {

@@ -68,22 +68,28 @@ func TestOwnSnapshotsOfLongTables(t *testing.T) {
 		for i := range rows {
 			fmt.Fprintf(&page, "<tr><td>%d<td>Name %[1]d<td><a href=/row/%[1]d>Open</a>", i)
 		}
-		fmt.Fprintf(w, "<!doctype html><table>%s</table><script>onload = () => fetch('/loaded')</script>", page.String())
+		fmt.Fprintf(w, `<!doctype html><table>%s</table><script>onload = () => {
+			const loaded = Date.now()
+			requestAnimationFrame(() => setTimeout(() => fetch('/drawn?' + loaded + ',' + Date.now())))
+		}</script>`, page.String())
 	})
-	loaded := make(chan time.Time, 1)
-	site.HandleFunc("/loaded", func(http.ResponseWriter, *http.Request) { loaded <- time.Now() })
+	drawn := make(chan string, 1)
+	site.HandleFunc("/drawn", func(_ http.ResponseWriter, r *http.Request) { drawn <- r.URL.RawQuery })
 	run, user := openWithPerson(t, site)
 	// A row is five elements.
 	for _, rows := range []int{1000, 10000, 50000} {
 		enginetest.Has(t, run.Go(site.URL(fmt.Sprint("/table/", rows))), "Name 0")
-		viewed := time.Now()
-		first := viewed.Sub(<-loaded)
+		viewed := time.Now().UnixMilli()
+		var loadedAt, drawnAt int64
+		if _, err := fmt.Sscanf(<-drawn, "%d,%d", &loadedAt, &drawnAt); err != nil {
+			t.Fatal(err)
+		}
 		run.Do("browser_wait_for", args{"text": fmt.Sprint("Name ", rows-1), "time": 60})
 		near := figureOf(timings(func() { enginetest.Has(t, run.Look(), "Name 0") }))
 		before := scriptHeap(t, user, site)
 		whole := figureOf(timings(func() { enginetest.Has(t, run.Do("browser_snapshot", args{"full": true}), "Name 999") }))
-		fmt.Printf("%d rows: first view %+d ms from load; default view %v ms; whole page %v ms, keeping %.1f MB in the tab\n",
-			rows, first.Milliseconds(), near, whole, scriptHeap(t, user, site)-before)
+		fmt.Printf("%d rows: after load, Chrome draws it in %d ms and the first view comes in %d; default view %v ms; whole page %v ms, keeping %.1f MB in the tab\n",
+			rows, drawnAt-loadedAt, viewed-loadedAt, near, whole, scriptHeap(t, user, site)-before)
 	}
 }
 

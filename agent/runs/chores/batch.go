@@ -94,6 +94,11 @@ func rowKey(number int) string { return strconv.Itoa(number) }
 func (p *player) playRow(ctx context.Context, row store.BatchRow) (store.BatchRow, error) {
 	began := p.x.Active()
 	outcome, sent, failure := p.play(ctx, row.Mark, recipe.Options{Values: p.values(row.Cells), Row: rowKey(row.Number)})
+	select {
+	case <-p.x.Halted():
+		<-ctx.Done() // A stop reaches the call under way a moment before it reaches ctx.
+	default:
+	}
 	if failure != nil && ctx.Err() != nil {
 		failure = errCutShort
 	}

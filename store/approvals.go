@@ -210,6 +210,9 @@ func readApprovals(ctx context.Context, q querier, by ApprovalFilter, now time.T
 	if by.RunID != "" {
 		f.add("run_id = ?", by.RunID)
 		from += " INDEXED BY approvals_by_run"
+	} else if by.Limit > 0 && slices.Contains(by.States, Consumed) {
+		// Most cards are consumed, and the index of states would have them all read and sorted.
+		from += " NOT INDEXED"
 	}
 	if len(by.States) > 0 {
 		// The first term finds candidates by index; the second applies expiry.

@@ -28,11 +28,29 @@ const (
 	searchSpan = 9 * 366 * 24 * time.Hour // 29 February can be eight years away.
 )
 
-var (
-	errForm = errors.New(`write five cron fields, or words such as "every weekday at 9:00", "every 15 minutes" or "monthly on the 1st at 8am"`)
-	// cron's own parser knows Sunday only as 0.
-	sundayAsSeven = strings.NewReplacer("-7", "-6,0", "/7", "/7", "7", "0")
-)
+var errForm = errors.New(`write five cron fields, or words such as "every weekday at 9:00", "every 15 minutes" or "monthly on the 1st at 8am"`)
+
+var upToSeven = regexp.MustCompile(`^([0-6])-7(?:/([1-9]))?$`)
+
+// sundayAsZero rewrites a field of weekdays for cron's own parser, which does not know Sunday as 7.
+func sundayAsZero(field string) string {
+	var parts []string
+	for part := range strings.SplitSeq(field, ",") {
+		switch span := upToSeven.FindStringSubmatch(part); {
+		case part == "7", part == "7-7":
+			parts = append(parts, "0")
+		case span != nil:
+			first, _ := strconv.Atoi(span[1])
+			step, _ := strconv.Atoi(span[2])
+			for day := first; day <= 7; day += max(step, 1) {
+				parts = append(parts, strconv.Itoa(day%7))
+			}
+		default:
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, ",")
+}
 
 func parseWhen(text, zone string) (w when, err error) {
 	if w.zone = time.Local; zone != "" {
@@ -46,7 +64,7 @@ func parseWhen(text, zone string) (w when, err error) {
 	}
 	lines := []string{text}
 	if fields := strings.Fields(text); len(fields) == 5 && strings.ContainsAny(text[:1], "*0123456789") && !strings.Contains(fields[0], ":") {
-		lines[0] = strings.Join(append(fields[:4], sundayAsSeven.Replace(fields[4])), " ")
+		lines[0] = strings.Join(append(fields[:4], sundayAsZero(fields[4])), " ")
 	} else if !strings.HasPrefix(text, "@") {
 		if lines, err = fromWords(text); err != nil {
 			return w, err

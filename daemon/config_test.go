@@ -63,6 +63,12 @@ func TestAMistakeNamesItsKeyAndWhereItIs(t *testing.T) {
 	}
 }
 
+func TestAFlagForNoSettingIsAMistake(t *testing.T) {
+	if _, err := load(t, "", nil, Flag{"--port", "port", "1"}); err == nil || err.Error() != `--port: there is no setting "port"` {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestSavingKeepsTheRestOfTheFile(t *testing.T) {
 	c, err := load(t, "# mine\nmodel = 'ollama/a'\n[model_price]\ninput = 1\n", nil)
 	if err == nil {

@@ -64,8 +64,12 @@ func (c *Config) set(flag Flag) error {
 		return nil
 	}
 	c.origins[flag.Key] = flag.Name
+	field, known := c.fields()[flag.Key]
+	if !known {
+		return c.mistake(flag.Key, "there is no setting %q", flag.Key)
+	}
 	var err error
-	switch target := c.fields()[flag.Key].Addr().Interface().(type) {
+	switch target := field.Addr().Interface().(type) {
 	case *string:
 		*target = flag.Value
 	case *bool:

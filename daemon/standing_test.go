@@ -94,7 +94,7 @@ func TestOnlyTheExtensionMayGrantOrTickWhenThatIsSet(t *testing.T) {
 		{"POST /runs/" + run.ID + "/review", `{"review_id": "x", "rows": [1]}`, 403, "decide_in_extension"},
 	})
 	form := signIn(t, d).and("Origin", d.URL(), "Content-Type", "application/x-www-form-urlencoded")
-	for _, path := range []string{"/approvals/" + card.ID + "/grant", "/runs/" + run.ID + "/tick"} {
+	for _, path := range []string{"/approvals/" + card.ID + "/grant", "/runs/" + run.ID + "/tick", "/runs/" + run.ID + "/take-over"} {
 		if got := ask(t, d, "POST "+path, form, "count=1&hours=1&rows=1"); got.status != 409 || !strings.Contains(got.body, "Only the extension") {
 			t.Errorf("%s: %d %s", path, got.status, got.body)
 		}

@@ -103,10 +103,6 @@ func (d *Dashboard) showReview(w http.ResponseWriter, r *http.Request) error {
 	return d.render(w, r, frame{Title: "Review the rows", Section: "/runs"}, reviewPage(v))
 }
 
-func errOnlyExtension() error {
-	return &runs.Error{Code: runs.CodeConflict, Message: "only the extension may approve; open its popup in the browser's toolbar"}
-}
-
 // tick approves the ticked rows, or with skipAll none.
 func (d *Dashboard) tick(r *http.Request, skipAll bool) (reply, error) {
 	var rows []int
@@ -121,7 +117,7 @@ func (d *Dashboard) tick(r *http.Request, skipAll bool) (reply, error) {
 	case skipAll:
 		rows = nil
 	case d.config.ExtensionOnly:
-		return reply{}, errOnlyExtension()
+		return reply{}, card.ErrExtensionOnly
 	case len(rows) == 0:
 		return reply{}, invalid("", "tick the rows to send first")
 	}

@@ -135,7 +135,8 @@ func (d *Dashboard) commandRun(r *http.Request) (reply, error) {
 		return reply{}, manager.Stop(ctx, id)
 	case "take-over":
 		if d.config.ExtensionOnly {
-			return reply{Message: "Taking the tab lifts the guard, so with decide_in_extension it is done in the extension."}, nil
+			// Taking the tab lifts its guard, which is as good as approving.
+			return reply{}, card.ErrExtensionOnly
 		}
 		return reply{}, manager.TakeOver(ctx, id)
 	case "follow-up":

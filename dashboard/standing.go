@@ -126,7 +126,7 @@ func (d *Dashboard) makeGrant(r *http.Request) (reply, error) {
 	hours, hoursErr := strconv.ParseUint(trimmed(r, "hours"), 10, 16)
 	switch {
 	case d.config.ExtensionOnly:
-		return reply{}, errOnlyExtension()
+		return reply{}, card.ErrExtensionOnly
 	case usesErr != nil:
 		return reply{}, invalid("count", "the uses must be a whole number from 1")
 	case hoursErr != nil:

@@ -90,6 +90,9 @@ type Answer struct {
 	MayDecide bool
 }
 
+// ErrExtensionOnly refuses what the setting decide_in_extension keeps for the extension.
+var ErrExtensionOnly error = &runs.Error{Code: runs.CodeConflict, Message: "only the extension may do this; open its popup in the browser's toolbar"}
+
 // Press carries an answer out. A refusal is a *runs.Error.
 func Press(ctx context.Context, db *store.Store, manager *runs.Manager, answer Answer) error {
 	a, err := db.Approval(ctx, answer.ID)
@@ -106,7 +109,7 @@ func Press(ctx context.Context, db *store.Store, manager *runs.Manager, answer A
 		return &runs.Error{Code: runs.CodeConflict, Message: "this card no longer waits. " + OutcomeOf(a).Text}
 	case !answer.MayDecide && !choices[i].Refuses():
 		// Going to the tab lifts its guard, so it is kept back too.
-		return &runs.Error{Code: runs.CodeConflict, Message: "only the extension may approve; open its popup in the browser's toolbar"}
+		return ErrExtensionOnly
 	case answer.Choice == takeOver:
 		return manager.TakeOver(ctx, a.RunID)
 	case answer.Choice == goToTab:

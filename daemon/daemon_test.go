@@ -14,6 +14,7 @@ import (
 
 	"github.com/zalando/go-keyring"
 
+	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/internal/modeltest"
 	"github.com/chaperone/chaperone/store"
@@ -159,6 +160,34 @@ func TestAnIssuedAgentKeepsToItsSitesAndItsOwnRuns(t *testing.T) {
 	must(0, d.Client().RevokeToken(ctx, "helper"))
 	if run := must(d.runs.Wait(ctx, own.RunID)); run.Actor == must(d.Client().Run(ctx, owners.RunID)).Actor {
 		t.Error("two sessions share an actor")
+	}
+}
+
+func TestAnIssuedAgentCannotLoosenTheOwnersLimits(t *testing.T) {
+	d := start(t, Config{Options: runs.Options{
+		MaxSeconds: 60, MaxTokens: 5000, MaxCost: 0.5, MaxOperations: 20, Tools: []string{"browser_snapshot"}, SystemPrompt: "Be careful.",
+	}})
+	agent := must(d.Client().CreateToken(t.Context(), client.TokenRequest{Name: "helper", Scope: "agent", Allow: exampleSite.Allow})).Secret
+	open := func(route, token, options string) answer {
+		return ask(t, d, "POST /api/v1"+route, bearer(token), `{"task": "Look", "allow": ["a.example"], `+options+`}`)
+	}
+	// The first two exceed the built-in defaults, which hold where the owner has set none.
+	for _, looser := range []string{
+		`"max_turns": 61`, `"max_continuations": 3`, `"max_seconds": 61`, `"max_tokens": 5001`, `"max_cost": 0.51`, `"max_operations": 21`,
+		`"tools": ["browser_click"]`, `"tools": []`, `"system_prompt": "Be bold."`,
+	} {
+		name, _, _ := strings.Cut(looser, ":")
+		for _, route := range []string{"/runs", "/sessions"} {
+			if got := open(route, agent, looser); got.status != 403 || !strings.Contains(got.body, `"field":`+name) {
+				t.Errorf("%s with %s: %d %s", route, looser, got.status, got.body)
+			}
+		}
+		if got := open("/sessions", d.tokens.Owner, looser); got.status != 200 {
+			t.Errorf("the owner with %s: %d %s", looser, got.status, got.body)
+		}
+	}
+	if got := open("/sessions", agent, `"max_turns": 60, "max_continuations": 0, "max_cost": 0.5, "max_operations": 1`); got.status != 200 {
+		t.Errorf("within the limits: %d %s", got.status, got.body)
 	}
 }
 

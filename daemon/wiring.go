@@ -133,7 +133,7 @@ func (d *Daemon) issueCredentials() (extensionToken string, err error) {
 func (d *Daemon) routes() http.Handler {
 	d.api = api.New(api.Config{
 		Daemon: d, Store: d.store, Runs: d.runs, Chores: d.chores, Scheduler: d.scheduler, Secrets: d.vault, Engine: d.engine, Bridge: d.bridge,
-		ExtensionOnly: d.config.DecideInExtension, Tokens: d.tokens, Redactor: d.redactor, Version: Version(), Logger: d.logger,
+		Defaults: d.config.Options, ExtensionOnly: d.config.DecideInExtension, Tokens: d.tokens, Redactor: d.redactor, Version: Version(), Logger: d.logger,
 	})
 	mux := http.NewServeMux()
 	mux.Handle(cdpbridge.SocketPath, d.bridge)

@@ -1,11 +1,13 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 
+	"github.com/chaperone/chaperone/agent"
 	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/daemon/internal/webguard"
@@ -28,8 +30,9 @@ func (s *Server) run(ctx context.Context, r request, id string) (store.Run, erro
 	return run, err
 }
 
-// checkReach keeps an issued agent's token within the sites that it was given.
-func checkReach(caller webguard.Caller, spec runs.Spec) error {
+// checkReach keeps an issued agent's token within the sites that it was given, and the owner's limits.
+// The daemon's own agent token is not held to them: it carries the owner's flags of `chaperone mcp`.
+func (s *Server) checkReach(caller webguard.Caller, spec runs.Spec) error {
 	if caller.Scope != webguard.Agent || caller.Sites == nil {
 		return nil
 	}
@@ -45,8 +48,38 @@ func checkReach(caller webguard.Caller, spec runs.Spec) error {
 			return refuse(client.CodeForbidden, "this token may not allow %s; its sites are %s", site, strings.Join(caller.Sites, ", "))
 		}
 	}
+	if name := loosened(spec.Options, s.Defaults); name != "" {
+		return &client.Error{Code: client.CodeForbidden, Field: name, Message: "this token may not go beyond the owner's " + name + "; leave it out"}
+	}
 	return nil
 }
+
+// loosened names an option that would lift one of the owner's limits, or returns "".
+func loosened(asked, owners runs.Options) string {
+	continuations := cmp.Or(owners.MaxContinuations, new(agent.DefaultContinuations))
+	switch {
+	case exceeds(asked.MaxTurns, cmp.Or(owners.MaxTurns, agent.DefaultMaxTurns)):
+		return "max_turns"
+	case exceeds(asked.MaxSeconds, owners.MaxSeconds):
+		return "max_seconds"
+	case exceeds(asked.MaxTokens, owners.MaxTokens):
+		return "max_tokens"
+	case exceeds(asked.MaxCost, owners.MaxCost):
+		return "max_cost"
+	case exceeds(asked.MaxOperations, owners.MaxOperations):
+		return "max_operations"
+	case asked.MaxContinuations != nil && *asked.MaxContinuations > *continuations:
+		return "max_continuations"
+	case asked.Tools != nil && len(owners.Tools) > 0: // Even an empty list would replace the owner's.
+		return "tools"
+	case asked.SystemPrompt != "" && owners.SystemPrompt != "":
+		return "system_prompt"
+	}
+	return ""
+}
+
+// exceeds takes a limit of 0 for none.
+func exceeds[N int | float64](asked, limit N) bool { return limit > 0 && asked > limit }
 
 // withBrowser calls start, and again if it lacked a browser that was about to connect.
 func withBrowser[T any](ctx context.Context, s *Server, start func() (T, error)) (T, error) {

@@ -50,6 +50,8 @@ type Config struct {
 	Bridge    *cdpbridge.Bridge
 	Tokens    webguard.Tokens
 	Redactor  *policy.Redactor
+	// Defaults are the owner's settings for every run.
+	Defaults runs.Options
 	// ExtensionOnly is the setting decide_in_extension.
 	ExtensionOnly bool
 	Version       string

@@ -25,7 +25,7 @@ func (s *Server) open(ctx context.Context, r request, verb string, reach client.
 		Task: verb + " " + reach.URL, Allow: reach.Allow, AllowAssets: reach.AllowAssets,
 		Strict: reach.Strict, AllowPrivate: reach.AllowPrivate, Browser: reach.Browser,
 	}
-	if err := checkReach(r.caller, spec); err != nil {
+	if err := s.checkReach(r.caller, spec); err != nil {
 		return nil, err
 	}
 	return withBrowser(ctx, s, func() (*runs.External, error) { return s.Runs.Open(ctx, r.caller.Name, runs.KindOperation, spec) })

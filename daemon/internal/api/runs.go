@@ -17,7 +17,7 @@ var (
 
 func (s *Server) startRun(ctx context.Context, r request) (any, error) {
 	spec, err := decode[client.Spec](r)
-	if err := cmp.Or(err, checkReach(r.caller, spec)); err != nil {
+	if err := cmp.Or(err, s.checkReach(r.caller, spec)); err != nil {
 		return nil, err
 	}
 	return withBrowser(ctx, s, func() (store.Run, error) { return s.Runs.Start(ctx, r.caller.Name, r.key(), spec) })

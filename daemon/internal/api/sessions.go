@@ -16,7 +16,7 @@ import (
 // openSession keeps a run open for as long as the caller reads its events.
 func (s *Server) openSession(ctx context.Context, r request) (any, error) {
 	spec, err := decode[client.Spec](r)
-	if err := cmp.Or(err, checkReach(r.caller, spec)); err != nil {
+	if err := cmp.Or(err, s.checkReach(r.caller, spec)); err != nil {
 		return nil, err
 	}
 	release, err := s.limits.stream(r.caller.Name)

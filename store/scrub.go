@@ -16,7 +16,7 @@ func (s *Store) Scrub(ctx context.Context, runID string, mask func(string) strin
 		for _, text := range []*string{&run.Task, &run.Goal, &run.Plan, &run.Notes} {
 			*text = mask(*text)
 		}
-		run.Spec = scrubJSON(run.Spec, mask)
+		run.Spec = scrubProse(run.Spec, mask)
 		return nil
 	})
 	if err != nil {
@@ -26,7 +26,10 @@ func (s *Store) Scrub(ctx context.Context, runID string, mask func(string) strin
 		if err := tx.rewrite("steps", "text", runID, func(text []byte) any { return mask(string(text)) }); err != nil {
 			return err
 		}
-		return tx.rewrite("turns", "raw", runID, func(raw []byte) any { return scrubJSON(raw, mask) })
+		if err := tx.rewrite("steps", "args", runID, func(args []byte) any { return scrubProse(args, mask) }); err != nil {
+			return err
+		}
+		return tx.rewrite("turns", "raw", runID, func(raw []byte) any { return scrubTurn(raw, mask) })
 	})
 }
 
@@ -45,25 +48,68 @@ func (tx *transaction) rewrite(table, column, runID string, change func([]byte) 
 	return err
 }
 
-// scrubJSON masks only members that hold prose, so that no choice of secret can alter a setting.
-func scrubJSON(data []byte, mask func(string) string) []byte {
+var proseMembers = []string{"task", "goal", "text", "system_prompt", "plan", "note", "notes", "question"}
+
+// scrubProse masks only members that hold prose, so that no choice of secret can alter a setting.
+func scrubProse(data []byte, mask func(string) string) []byte {
+	return editMembers(data, func(name string, value []byte) []byte {
+		if slices.Contains(proseMembers, strings.ToLower(name)) {
+			value = editString(value, mask)
+		}
+		return scrubProse(value, mask)
+	})
+}
+
+// scrubTurn also reaches the arguments of a turn's calls, which are JSON within a string.
+func scrubTurn(turn []byte, mask func(string) string) []byte {
+	scrubArgs := func(name string, value []byte) []byte {
+		if name != "args" {
+			return value
+		}
+		return editString(value, func(args string) string { return string(scrubProse([]byte(args), mask)) })
+	}
+	return scrubProse(editMembers(turn, func(name string, value []byte) []byte {
+		var calls []json.RawMessage
+		switch {
+		case name == "raw" && mask(string(value)) != string(value):
+			return nil // Reasoning may be signed, so it cannot be edited.
+		case name == "calls" && json.Unmarshal(value, &calls) == nil:
+			for i, call := range calls {
+				calls[i] = editMembers(call, scrubArgs)
+			}
+			value, _ = json.Marshal(calls) // It was JSON a moment ago.
+		}
+		return value
+	}), mask)
+}
+
+// editMembers changes each member of an object, and drops those that become nil.
+// Anything else, and an object that stays the same, is kept byte for byte.
+func editMembers(data []byte, edit func(name string, value []byte) []byte) []byte {
 	var members map[string]json.RawMessage
 	if json.Unmarshal(data, &members) != nil {
 		return data
 	}
 	changed := false
 	for name, value := range members {
-		masked := []byte(value)
-		var text string
-		if json.Unmarshal(value, &text) != nil {
-			masked = scrubJSON(value, mask)
-		} else if slices.Contains([]string{"task", "goal", "text", "system_prompt"}, strings.ToLower(name)) && mask(text) != text {
-			masked, _ = json.Marshal(mask(text)) // A string always encodes.
+		edited := edit(name, value)
+		if members[name], changed = edited, changed || !bytes.Equal(edited, value); edited == nil {
+			delete(members, name)
 		}
-		members[name], changed = masked, changed || !bytes.Equal(masked, value)
 	}
 	if changed {
 		data, _ = json.Marshal(members) // It was JSON a moment ago.
 	}
 	return data
+}
+
+// editString changes a JSON string, and leaves any other value alone.
+func editString(value []byte, edit func(string) string) []byte {
+	var text string
+	if json.Unmarshal(value, &text) == nil {
+		if edited := edit(text); edited != text {
+			value, _ = json.Marshal(edited) // A string always encodes.
+		}
+	}
+	return value
 }

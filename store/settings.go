@@ -58,8 +58,9 @@ func (s *Store) SetSetting(ctx context.Context, key, value string) error {
 }
 
 // changeSettings runs one statement, and returns unchanged if it touched no row.
+// It is durable, since a power cut must not bring back a token, a browser or a rule that was withdrawn.
 func (s *Store) changeSettings(ctx context.Context, subject string, unchanged error, query string, args ...any) error {
-	return s.write(ctx, func(tx *transaction) error {
+	return s.transact(ctx, true, func(tx *transaction) error {
 		n, err := tx.exec(query, args...)
 		if err != nil {
 			return err

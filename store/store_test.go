@@ -171,3 +171,13 @@ func TestOnlyADurableTransactionSyncsFully(t *testing.T) {
 		}))
 	}
 }
+
+func TestARevokedTokenIsOnDiskAtOnce(t *testing.T) {
+	f := newFixture(t)
+	check(f.AddToken(t.Context(), Token{Name: "editor", Scope: "agent", Hash: "hash"}))
+	must(f.writer.Exec(`CREATE TEMP TRIGGER synced BEFORE UPDATE ON tokens BEGIN
+		SELECT raise(ABORT, 'a power cut could undo this') FROM pragma_synchronous WHERE synchronous < 2; END`))
+	if err := f.RevokeToken(t.Context(), "editor"); err != nil {
+		t.Fatal(err)
+	}
+}

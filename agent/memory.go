@@ -81,7 +81,7 @@ func (a *Agent) forJournal(e history.Entry) history.Entry {
 	for i, call := range e.Calls {
 		e.Calls[i].Args = string(a.redactJSON(withoutTyping(call)))
 	}
-	if e.Raw != nil && (e.Raw.Bound || a.redact(string(e.Raw.Data)) != string(e.Raw.Data)) {
+	if e.Raw != nil && (e.Raw.Bound || !bytes.Equal(a.redactJSON(e.Raw.Data), e.Raw.Data)) {
 		e.Raw = nil
 	}
 	return e
@@ -106,7 +106,8 @@ func withoutTyping(call model.Call) []byte {
 
 // redactJSON masks the values of a JSON document, and keeps it valid.
 func (a *Agent) redactJSON(data []byte) []byte {
-	masked := a.redact(string(data))
+	// An escape, such as \u0026 for &, hides a URL's credentials from a pass over the text.
+	masked := a.redact(string(masker.JSON(data)))
 	if json.Valid([]byte(masked)) {
 		return []byte(masked)
 	}

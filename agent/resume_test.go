@@ -94,3 +94,23 @@ func TestARestoredAgentRepeatsNoCall(t *testing.T) {
 	equal(t, "calls", session.calls, `[browser_navigate{"url":"https://example.com/form"}]`)
 	has(t, second.transcript(), task, "Interrupted")
 }
+
+// Go writes & as \u0026 in JSON, and so do some model servers.
+func TestAnEscapedURLIsMaskedInEventsAndTheJournal(t *testing.T) {
+	const args = `{"url":"https://example.com/?a=1\u0026access_token=opensesame"}`
+	replies := []model.Response{calling("browser_navigate", args), {Message: model.Message{Text: "Done."}}}
+	replies[0].Message.Raw = &model.Raw{Data: []byte(args)}
+	m := modelFunc(func(context.Context, model.Request) (reply model.Response, _ error) {
+		reply, replies = replies[0], replies[1:]
+		return reply, nil
+	})
+	var record string
+	a, _ := agent.New(m).NoBrowser().NoJudge().
+		OnEvent(func(e agent.Event) { record += string(e.Args) }).
+		Journal(func(raw json.RawMessage) error { record += string(raw); return nil }).Build()
+	if _, err := a.Run(t.Context(), task); err != nil {
+		t.Fatal(err)
+	}
+	has(t, record, "access_token=[redacted]")
+	lacks(t, record, "opensesame")
+}

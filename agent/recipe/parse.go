@@ -224,9 +224,15 @@ func (v *validator) shape(at *yaml.Node, s Step) {
 		v.object(at, "a tab's text is its number, from 1")
 	case s.Do == doTick && s.Target != nil && !slices.Contains([]string{"checkbox", "radio", "switch", "menuitemcheckbox"}, s.Target.Role):
 		v.object(at, "tick is for a checkbox, a radio or a switch")
-	case s.Do == doTick && s.Text != "true" && s.Text != "false" && v.kinds[strings.Trim(s.Text, "{ }")] != KindBoolean:
+	case s.Do == doTick && s.Text != "true" && s.Text != "false" && !v.isBoolean(s.Text):
 		v.object(at, "tick's text is true, false or a boolean parameter")
 	}
+}
+
+// isBoolean reports whether a text is one boolean parameter and nothing else.
+func (v *validator) isBoolean(text string) bool {
+	match := placeholder.FindStringSubmatch(text)
+	return match != nil && match[0] == text && v.kinds[match[1]] == KindBoolean
 }
 
 func (v *validator) templates(at *yaml.Node, s Step) {

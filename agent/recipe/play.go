@@ -163,7 +163,9 @@ func (p *player) step(ctx context.Context, s Step, at place) error {
 	}
 	replay := p.replay(s, at)
 	if s.Do == doCheck && s.URL != "" {
-		replay.Address = p.addressPattern(s.URL)
+		if replay.Address, err = p.addressPattern(s.URL); err != nil {
+			return &setback{problem: err.Error()}
+		}
 	}
 	result, err := p.send(ctx, s, at, tool, args, replay)
 	if failed, ok := errors.AsType[*setback](err); ok && failed.redo && strings.Contains(keys[s.Do], "sends") {
@@ -256,17 +258,20 @@ func (p *player) toolFor(s Step) (string, arguments, error) {
 }
 
 // addressPattern lets a star stand for a part of one segment. The query counts only if the pattern has one.
-func (p *player) addressPattern(template string) *regexp.Regexp {
+func (p *player) addressPattern(template string) (*regexp.Regexp, error) {
 	parts := strings.Split(template, "*")
 	for i, part := range parts {
-		filled, _ := expandURL(part, p.values) // What cannot be in an address matches none.
+		filled, err := expandURL(part, p.values)
+		if err != nil {
+			return nil, err
+		}
 		parts[i] = regexp.QuoteMeta(filled)
 	}
 	origin := ""
 	if strings.HasPrefix(template, "/") {
 		origin = `https?://[^/]+`
 	}
-	return regexp.MustCompile("^" + origin + strings.ToValidUTF8(strings.Join(parts, `[^/?#]*`), "") + `/?([?&#].*)?$`)
+	return regexp.Compile("^" + origin + strings.ToValidUTF8(strings.Join(parts, `[^/?#]*`), "") + `/?([?&#].*)?$`)
 }
 
 // call makes one call of the engine, and turns its failure into a setback.

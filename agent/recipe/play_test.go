@@ -99,3 +99,10 @@ func TestARowThatChangesIsNotWorkedTwice(t *testing.T) {
 		t.Errorf("a row that cannot be told: %d calls, %v", len(calls), err)
 	}
 }
+
+func TestAValueThatCannotBeInAnAddressMatchesNone(t *testing.T) {
+	calls, err := scripted(t, "- {do: check, url: '/items/{{a}}'}\nparameters: [{name: a, default: '..'}]")
+	if err == nil {
+		t.Errorf("the check takes %s", calls[0].Replay.Address)
+	}
+}

@@ -23,13 +23,14 @@ func TestParseNamesTheLineAndTheMistake(t *testing.T) {
 		head + "- do: check":                             "line 5: check has nothing to check",
 		head + "- do: back\n---\nname: other":            "holds one recipe",
 		head + "- {do: open, url: 'file:///etc/passwd'}": "line 5: a url begins with http",
-		head + "- {do: open, url: 'https://{{a}}/'}\nparameters: [{name: a}]":    "which no parameter may be part of",
-		head + "- {do: open, url: 'https://example.com/{{secret:a}}'}":           "a secret must be the whole text of a type step",
-		head + "- {do: type, target: {role: textbox}, text: '{{nobody}}'}":       `there is no parameter "nobody"`,
-		head + "- do: type\n  target: {role: textbox}\n  text: {{a}}":            "needs quotes",
-		head + "- {do: click, target: {role: button, this_row: true}}":           "this_row is for the steps of an each_row",
-		head + "- do: back\nparameters: [{name: n, kind: number, default: ten}]": `line 6: n: "ten" is not plainly a number`,
-		strings.Replace(head, "chore", "../chore", 1) + "- do: back":             "line 2:",
+		head + "- {do: open, url: 'https://{{a}}/'}\nparameters: [{name: a}]":                          "which no parameter may be part of",
+		head + "- {do: open, url: 'https://example.com/{{secret:a}}'}":                                 "a secret must be the whole text of a type step",
+		head + "- {do: type, target: {role: textbox}, text: '{{nobody}}'}":                             `there is no parameter "nobody"`,
+		head + "- do: type\n  target: {role: textbox}\n  text: {{a}}":                                  "needs quotes",
+		head + "- {do: click, target: {role: button, this_row: true}}":                                 "this_row is for the steps of an each_row",
+		head + "- do: back\nparameters: [{name: n, kind: number, default: ten}]":                       `line 6: n: "ten" is not plainly a number`,
+		head + "- {do: tick, target: {role: switch}, text: b}\nparameters: [{name: b, kind: boolean}]": "tick's text is true, false or",
+		strings.Replace(head, "chore", "../chore", 1) + "- do: back":                                   "line 2:",
 	} {
 		if _, err := Parse([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngives %v, want %s", file, err, want)

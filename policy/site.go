@@ -124,18 +124,6 @@ type target struct {
 	path, query  string
 }
 
-// SecretOrigin returns the exact origin that a secret for an address is bound to. Without a scheme it is https.
-func SecretOrigin(address string) (string, error) {
-	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
-		address = "https://" + address
-	}
-	t, err := parseTarget(address, false)
-	if err != nil {
-		return "", fmt.Errorf("%.100q is no origin, such as https://example.com: %w", maskUserinfo(address), err)
-	}
-	return t.origin(), nil
-}
-
 func (t target) site() Site {
 	if t.port == 80 || t.port == 443 {
 		return Site{Host: t.host}

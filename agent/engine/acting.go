@@ -53,8 +53,8 @@ func (op *operation) clickAction(target *browser.Target, how browser.Click) acti
 }
 
 func (op *operation) typeAction(target *browser.Target, text string, slowly bool) action {
-	if match := secretReference.FindStringSubmatch(text); match != nil && (op.Replay == nil || op.Replay.Secret) {
-		return op.secretAction(target, match[1], slowly)
+	if name := policy.SecretName(text); name != "" && (op.Replay == nil || op.Replay.Secret) {
+		return op.secretAction(target, name, slowly)
 	}
 	return action{gesture: policy.Type, verb: "Type into", values: []string{text}, target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
 		return op.window.Type(op.ctx, target, text, slowly, commit)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,8 +15,6 @@ type Secrets interface {
 	// Reveal returns a secret's value, if it was stored for exactly that origin.
 	Reveal(name, origin string) (string, error)
 }
-
-var secretReference = regexp.MustCompile(`^\s*\{\{\s*secret:\s*([^{}\s]+)\s*\}\}\s*$`)
 
 // secretsFor returns the secrets that were stored for an address's origin.
 func (op *operation) secretsFor(address string) ([]store.Secret, error) {

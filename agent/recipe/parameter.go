@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/chaperone/chaperone/policy"
 )
 
 // The kinds of a Parameter.
@@ -32,13 +34,14 @@ type Parameter struct {
 
 var (
 	// placeholder is {{name}}, or {{"{{"}} for the braces themselves.
-	placeholder     = regexp.MustCompile(`\{\{\s*("\{\{"|[^{}]*?)\s*\}\}`)
-	secretReference = regexp.MustCompile(`^\{\{secret:[^{}\s]+\}\}$`)
-	plainNumber     = regexp.MustCompile(`^-?(\d+(\.\d+)?|\.\d+)$`)
-	commaNumber     = regexp.MustCompile(`^-?\d+,(\d{1,2}|\d{4,})$`)
+	placeholder = regexp.MustCompile(`\{\{\s*("\{\{"|[^{}]*?)\s*\}\}`)
+	plainNumber = regexp.MustCompile(`^-?(\d+(\.\d+)?|\.\d+)$`)
+	commaNumber = regexp.MustCompile(`^-?\d+,(\d{1,2}|\d{4,})$`)
 )
 
 const braces = `"{{"`
+
+func namesSecret(text string) bool { return policy.SecretName(text) != "" }
 
 // Check returns a value as it will be typed, or says what is wrong with it.
 func (p Parameter) Check(value string) (string, error) {

@@ -236,7 +236,7 @@ func (v *validator) isBoolean(text string) bool {
 }
 
 func (v *validator) templates(at *yaml.Node, s Step) {
-	if s.Do == doType && secretReference.MatchString(s.Text) {
+	if s.Do == doType && namesSecret(s.Text) {
 		s.Text = ""
 	}
 	check := func(text string) string {

@@ -140,7 +140,7 @@ func (p *player) aim(t *Target, at place) engine.Target {
 
 func (p *player) replay(s Step, at place) *engine.Replay {
 	replay := &engine.Replay{Wait: time.Duration(cmp.Or(s.Wait, defaultWait)) * time.Second, NoErrors: s.NoErrors}
-	replay.Secret = s.Secret || s.Do == doType && secretReference.MatchString(s.Text)
+	replay.Secret = s.Secret || s.Do == doType && namesSecret(s.Text)
 	for _, target := range []*Target{s.Target, s.To} {
 		if target != nil {
 			replay.Targets = append(replay.Targets, p.aim(target, at))

@@ -145,7 +145,7 @@ func (b *builder) draftsOf(moves []move, i int) []draft {
 	default:
 		s.Text = m.Text
 	}
-	if m.ForPerson || m.Do == doType && m.Target != nil && m.Target.Secret && !secretReference.MatchString(m.Text) {
+	if m.ForPerson || m.Do == doType && m.Target != nil && m.Target.Secret && !namesSecret(m.Text) {
 		s = forPerson(s)
 		s.Secret = m.Do == doType && m.Target != nil && m.Target.Secret
 		return []draft{{Step: s, element: m.Target}}

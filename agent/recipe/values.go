@@ -46,7 +46,7 @@ func (b *builder) findValues(moves []move) {
 			continue
 		}
 		for _, text := range append([]string{m.Text}, m.Values...) {
-			if strings.TrimSpace(text) == "" || secretReference.MatchString(text) || b.valueOf(m, text) != nil {
+			if strings.TrimSpace(text) == "" || namesSecret(text) || b.valueOf(m, text) != nil {
 				continue
 			}
 			v := value{text: text, kind: KindText, field: fieldOf(m), name: "answer"}
@@ -92,7 +92,7 @@ func (b *builder) typed(m move, text string) string {
 	if v := b.valueOf(m, text); v != nil {
 		return "{{" + v.name + "}}"
 	}
-	if m.Do == doType && secretReference.MatchString(text) {
+	if m.Do == doType && namesSecret(text) {
 		return text
 	}
 	return literal(text)

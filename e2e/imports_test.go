@@ -25,8 +25,8 @@ var confined = []struct {
 	{module + "cdpbridge/browser", []string{"agent/engine"}, "the engine is the only way to the browser"},
 	{"github.com/chromedp/cdproto", []string{"cdpbridge"}, "CDP stays behind the bridge"},
 	{"github.com/tmc/langchaingo", []string{"agent/model/langchain"}, "a model library stays in its provider's folder"},
-	{"github.com/anthropics", []string{"agent/model/anthropic"}, "a model library stays in its provider's folder"},
-	{"github.com/openai", []string{"agent/model/openai"}, "a model library stays in its provider's folder"},
+	{"github.com/anthropics", []string{"agent/model/internal/anthropic"}, "a model library stays in its provider's folder"},
+	{"github.com/openai", []string{"agent/model/internal/openai"}, "a model library stays in its provider's folder"},
 	{"database/sql", []string{"store"}, "all SQL is in the store"},
 	{"github.com/mattn/go-sqlite3", []string{"store"}, "all SQL is in the store"},
 }

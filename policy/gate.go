@@ -44,9 +44,6 @@ type Ruling struct {
 	Action Action
 	Class  Class
 	Reason string
-	// NamesWrite is true when a held request says that it writes, so that
-	// marking its shape as a read would not excuse it.
-	NamesWrite bool
 }
 
 func pass(reason string) Ruling { return Ruling{Action: Pass, Class: Read, Reason: reason} }
@@ -161,7 +158,7 @@ func (p Parsed) carries(typed []string) bool {
 }
 
 func (s signs) hold(otherwise string) Ruling {
-	ruling := Ruling{Action: Hold, Class: Stricter(s.class, Write), Reason: otherwise, NamesWrite: s.namesWrite}
+	ruling := Ruling{Action: Hold, Class: Stricter(s.class, Write), Reason: otherwise}
 	if s.raised() {
 		ruling.Reason = fmt.Sprintf("the request says %.60q", s.word)
 	}

@@ -75,11 +75,6 @@ func (s *Store) SetRequestStatus(ctx context.Context, id int64, status int) erro
 	})
 }
 
-// Requests returns a run's requests, oldest first.
-func (s *Store) Requests(ctx context.Context, runID string) ([]Request, error) {
-	return readRequests(ctx, s.readers, runID)
-}
-
 func readRequests(ctx context.Context, q querier, runID string) ([]Request, error) {
 	return queryAll(ctx, q, (*Request).columns, "SELECT id, "+requestColumns+" FROM requests WHERE run_id = ? ORDER BY id", runID)
 }

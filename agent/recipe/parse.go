@@ -68,8 +68,8 @@ func Parse(data []byte) (*Recipe, error) {
 	}
 	// A later version's keys are unknown here, which would be the wrong thing to report.
 	top := root.Content[0]
-	if version := child(top, "version"); version != top && version.Value != strconv.Itoa(Version) {
-		return nil, fmt.Errorf("line %d: this Chaperone reads version %d, not %.20q", version.Line, Version, version.Value)
+	if version := child(top, "version"); version != top && version.Value != strconv.Itoa(formatVersion) {
+		return nil, fmt.Errorf("line %d: this Chaperone reads version %d, not %.20q", version.Line, formatVersion, version.Value)
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
@@ -125,8 +125,8 @@ func (v *validator) object(at *yaml.Node, format string, args ...any) {
 // validate takes the file's top node for its lines, or an empty one.
 func (r *Recipe) validate(top *yaml.Node) error {
 	v := validator{kinds: map[string]string{}}
-	if r.Version != Version {
-		v.object(top, "the recipe needs \"version: %d\"", Version)
+	if r.Version != formatVersion {
+		v.object(top, "the recipe needs \"version: %d\"", formatVersion)
 	}
 	if err := CheckName(r.Name); err != nil {
 		v.object(child(top, "name"), "%v", err)

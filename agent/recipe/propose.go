@@ -56,7 +56,7 @@ func propose(r *Recipe, traces []engine.Trace, answer string) (*Recipe, error) {
 	for i := range moves {
 		drafts = append(drafts, b.draftsOf(moves, i)...)
 	}
-	r.Version, r.Steps = Version, stepsOf(foldPages(foldRows(drafts)))
+	r.Version, r.Steps = formatVersion, stepsOf(foldPages(foldRows(drafts)))
 	r.Steps = append(r.Steps, readsOf(traces, answer, b.values)...)
 	r.Parameters = b.parametersOf(r.Steps)
 	if len(r.Sites) == 0 {

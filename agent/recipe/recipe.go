@@ -18,8 +18,8 @@ import (
 	"github.com/chaperone/chaperone/agent/engine"
 )
 
-// Version is the format that this package reads and writes.
-const Version = 1
+// formatVersion is the only one that this package reads and writes.
+const formatVersion = 1
 
 // Recipe is a chore as steps.
 type Recipe struct {

@@ -106,12 +106,12 @@ func do(t *testing.T, app *realapps.App, chore realapps.Chore, marks []store.Sit
 	result, err := a.Run(ctx, chore.Task)
 	must(t, err)
 	must(t, run.Close(ctx))
-	requests, err := run.Store.Requests(ctx, run.Scope.RunID)
+	audit, err := run.Store.Audit(ctx, run.Scope.RunID)
 	must(t, err)
-	for _, r := range requests {
+	for _, r := range audit.Requests {
 		t.Logf("%s %s %s: %s", r.Outcome, r.Method, r.URL, r.Reason)
 	}
-	if slices.ContainsFunc(requests, func(r store.Request) bool { return r.Outcome == store.OutcomeDenied }) {
+	if slices.ContainsFunc(audit.Requests, func(r store.Request) bool { return r.Outcome == store.OutcomeDenied }) {
 		t.Error("a request was turned down")
 	}
 	if err := chore.Check(ctx, result.Answer); err != nil || questions != chore.Changes {

@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/chaperone/chaperone/agent/model"
-	"github.com/chaperone/chaperone/agent/model/anthropic"
+	"github.com/chaperone/chaperone/agent/model/internal/anthropic"
+	"github.com/chaperone/chaperone/agent/model/internal/openai"
 	"github.com/chaperone/chaperone/agent/model/langchain"
-	"github.com/chaperone/chaperone/agent/model/openai"
 )
 
 // Settings name a model and say how to reach it.

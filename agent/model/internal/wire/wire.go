@@ -45,7 +45,7 @@ func (x *Exchange) Explain(err error) error {
 	if x.failure != nil {
 		return x.failure
 	}
-	return model.Errorf(model.Rejected, "the exchange with the model failed: %s", x.oneLine(err.Error()))
+	return model.Errorf(model.Rejected, "the exchange with the model failed: %s", x.quote(err.Error()))
 }
 
 // Do sends the request. It returns a response only if that is a whole JSON reply without an error.
@@ -117,7 +117,7 @@ func (x *Exchange) rejection(status int, header http.Header, detail string) *mod
 	case status == http.StatusNotFound || status < 400:
 		advice = "; check the model's name, and its URL, which usually ends in /v1"
 	}
-	err := model.Errorf(cause, "the model's server answered %d: %s%s", status, cmp.Or(x.oneLine(detail), http.StatusText(status)), advice)
+	err := model.Errorf(cause, "the model's server answered %d: %s%s", status, cmp.Or(x.quote(detail), http.StatusText(status)), advice)
 	err.RetryAfter = retryAfter(header.Get("Retry-After"))
 	return err
 }
@@ -156,15 +156,15 @@ func retryAfter(value string) time.Duration {
 	return 0
 }
 
-func (x *Exchange) oneLine(text string) string {
+// quote fits a server's words into an error message, without the key.
+func (x *Exchange) quote(text string) string {
 	if x.Key != "" {
 		text = strings.ReplaceAll(text, x.Key, "[key]")
 	}
-	return OneLine(text)
+	return oneLine(text)
 }
 
-// OneLine fits a server's words into an error message.
-func OneLine(text string) string {
+func oneLine(text string) string {
 	runes := []rune(strings.Join(strings.Fields(text), " "))
 	if len(runes) > 300 {
 		return string(runes[:300]) + "…"
@@ -174,7 +174,7 @@ func OneLine(text string) string {
 
 // Refusal is the error for a model that declined to answer.
 func Refusal(why string) error {
-	return model.Errorf(model.Refused, "the model refused: %s; reword the task or use another model", cmp.Or(OneLine(why), "it gave no reason"))
+	return model.Errorf(model.Refused, "the model refused: %s; reword the task or use another model", cmp.Or(oneLine(why), "it gave no reason"))
 }
 
 // DataURL encodes a JPEG.

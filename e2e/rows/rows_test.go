@@ -34,6 +34,18 @@ func TestWithoutAModel(t *testing.T) {
 	killed(newChore(t, d, steps), 4, kill{row: 2, atServer: true})
 }
 
+func TestAKillDuringAHandoverLeavesTheRowUnknown(t *testing.T) {
+	c := newChore(t, daemontest.Start(t, daemontest.Options{}), strings.Replace(steps, "name: Save", "name: Pay now", 1))
+	c.button.Store("Pay now")
+	id := c.rows("title,amount\na,1\n")
+	equal(t, "the card's kind", c.card(id, false).Kind, store.KindHandover)
+	c.Restart()
+	c.are(id, "unknown")
+	c.JSON(nil, "approve", c.card(id, true).ID, "--happened")
+	c.are(id, "done")
+	c.received("")
+}
+
 func onlyTickedRowsAreSentAndNoneTwice(t *testing.T, c *chore) {
 	// The first row's amount is also the value of a hidden field.
 	id := c.rows("title,amount\n007,1\ntwin,2.50\nleft,3\ntwin,2.50\n")

@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/chaperone/chaperone/agent/runs/chores/internal/sheet"
 	"github.com/chaperone/chaperone/store"
@@ -102,4 +104,27 @@ func (l *Library) Results(ctx context.Context, runID, format string, w io.Writer
 		table = append(table, cells)
 	}
 	return write(w, table)
+}
+
+func (l *Library) progress(ctx context.Context, runID string) (Progress, error) {
+	n, err := l.store.CountRows(ctx, runID)
+	p := Progress{
+		Pending: n[store.RowPending] + n[store.RowRunning], Done: n[store.RowDone], DoneBefore: n[store.RowDoneBefore],
+		Failed: n[store.RowFailed], Unknown: n[store.RowUnknown], Skipped: n[store.RowSkipped],
+	}
+	for _, rows := range n {
+		p.Total += rows
+	}
+	return p, err
+}
+
+// String is the progress in words, such as "7 of 10 rows done, 2 done before, 1 unknown".
+func (p Progress) String() string {
+	parts := []string{fmt.Sprintf("%d of %s done", p.Done, count(p.Total, "row"))}
+	for i, n := range []int{p.DoneBefore, p.Skipped, p.Failed, p.Unknown} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", []string{"done before", "skipped", "failed", "unknown"}[i]))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

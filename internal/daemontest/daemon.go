@@ -16,6 +16,7 @@ import (
 
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/internal/chrometest"
+	"github.com/chaperone/chaperone/internal/modeltest"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -24,7 +25,7 @@ const patience = 90 * time.Second
 
 // Options vary a daemon. The zero value has a browser and no model.
 type Options struct {
-	// ModelURL is a Chat Completions server, such as modeltest's. The model is then "compat/scripted".
+	// ModelURL is a Chat Completions server, such as modeltest's. The model is then modeltest.Name.
 	ModelURL string
 	// Env holds further variables, as NAME=value, for the daemon and every command.
 	Env []string
@@ -96,7 +97,7 @@ func (d *Daemon) Env() []string {
 		"CHAPERONE_CHROME=" + os.Getenv("CHAPERONE_CHROME"), "CHAPERONE_HEADLESS=true", "CHAPERONE_CHROME_ARGS=" + string(args),
 	}
 	if d.options.ModelURL != "" {
-		env = append(env, "CHAPERONE_MODEL=compat/scripted", "CHAPERONE_MODEL_URL="+d.options.ModelURL)
+		env = append(env, "CHAPERONE_MODEL="+modeltest.Name, "CHAPERONE_MODEL_URL="+d.options.ModelURL)
 	}
 	return append(env, d.options.Env...)
 }

@@ -94,11 +94,6 @@ func Click(role, name string) Script { return On("browser_click", role, name, ni
 // Type types into a control.
 func Type(role, name, text string) Script { return On("browser_type", role, name, Args{"text": text}) }
 
-// Select chooses an option of a control.
-func Select(role, name, value string) Script {
-	return On("browser_select_option", role, name, Args{"values": []string{value}})
-}
-
 // On calls a tool with a control as its target. If no snapshot shows the
 // control, the request fails, and the run with it, naming what is missing.
 func On(tool, role, name string, args Args) Script {

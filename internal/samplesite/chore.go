@@ -29,7 +29,7 @@ func (e Expense) Plan() modeltest.Script {
 			reply.Text = "This is a scripted plan, not a model. It opens the form, fills it in and files it."
 			return reply
 		},
-		e.Fill,
+		e.fill,
 		modeltest.Click("button", "File expense"),
 		func(c modeltest.Conversation) modeltest.Reply {
 			if !strings.Contains(c.Last(), "was filed.") {
@@ -40,8 +40,7 @@ func (e Expense) Plan() modeltest.Script {
 	))
 }
 
-// Fill is the step that fills the form in.
-func (e Expense) Fill(c modeltest.Conversation) modeltest.Reply {
+func (e Expense) fill(c modeltest.Conversation) modeltest.Reply {
 	field := func(role, name, value string) modeltest.Args {
 		return modeltest.Args{"target": c.Ref(role, name), "value": value}
 	}

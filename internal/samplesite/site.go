@@ -20,8 +20,8 @@ var pagesSource string
 
 var pages = template.Must(template.New("").Parse(pagesSource))
 
-// Password signs the sample account in. The sign-in page shows it.
-const Password = "sample-password"
+// password signs the sample account in. The sign-in page shows it.
+const password = "sample-password"
 
 var categories = []string{"Meals", "Travel", "Lodging", "Supplies"}
 
@@ -100,14 +100,14 @@ type view struct {
 }
 
 func (s *Site) render(w http.ResponseWriter, status int, page string, v view) {
-	v.Token, v.Categories, v.Password = s.token, categories, Password
+	v.Token, v.Categories, v.Password = s.token, categories, password
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
 	_ = pages.ExecuteTemplate(w, page, v) // Only a closed connection fails it.
 }
 
 func (s *Site) signIn(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodPost && r.FormValue("password") != Password {
+	if r.Method == http.MethodPost && r.FormValue("password") != password {
 		s.render(w, http.StatusUnauthorized, "signin", view{Problem: "That is not the password."})
 		return
 	}

@@ -2,8 +2,6 @@ package runs
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/chaperone/chaperone/agent"
 	"github.com/chaperone/chaperone/store"
@@ -80,46 +78,4 @@ func (l *leg) obstacle(ctx context.Context) (*obstacle, error) {
 
 func isKnown(card store.Approval) bool {
 	return card.Decision.Choice == store.ChoiceHappened || card.Decision.Choice == store.ChoiceNotHappened
-}
-
-// resumeNote tells the model why it was interrupted, and what became of each
-// change that was approved: its own history may lack the last result.
-func (l *leg) resumeNote(ctx context.Context) (string, error) {
-	if l.note != "" {
-		if err := l.addStep(store.Step{Kind: store.StepNote, Text: l.note + " The agent looks at the page afresh."}); err != nil {
-			return "", err
-		}
-	}
-	cards, err := l.m.store.Approvals(ctx, store.ApprovalFilter{RunID: l.id})
-	if err != nil {
-		return "", err
-	}
-	doubted := map[string]bool{}
-	for _, card := range cards {
-		doubted[card.OperationID] = doubted[card.OperationID] || card.Kind == store.KindUnknownOutcome
-	}
-	var lines []string
-	for _, card := range cards {
-		var fate string
-		switch {
-		case card.Decision.Choice == store.ChoiceHappened:
-			fate = "the user confirms that it happened; do not repeat it"
-		case card.Decision.Choice == store.ChoiceNotHappened:
-			fate = "the user says that it did not happen"
-		case card.Kind == store.KindUnknownOutcome:
-			fate = "nobody knows whether it happened; look before you repeat it"
-		case card.State == store.Consumed && !doubted[card.OperationID]:
-			fate = "it was approved and sent; do not repeat it"
-		default:
-			continue
-		}
-		// A summary holds the page's own words.
-		summary := strings.ReplaceAll(card.Summary, "<", "‹")
-		lines = append(lines, fmt.Sprintf("<page untrusted>%s</page>: %s.", summary, fate))
-	}
-	const most = 10
-	if lines = lines[max(0, len(lines)-most):]; len(lines) == 0 {
-		return l.note, nil
-	}
-	return l.note + "\nThe latest changes of this run:\n" + strings.Join(lines, "\n"), nil
 }

@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 
 	"github.com/chaperone/chaperone/agent"
@@ -131,75 +130,31 @@ func (m *Manager) StopAll(ctx context.Context) error {
 	return errors.Join(append(errs, err)...)
 }
 
-// FollowUp adds an instruction to a task. If the run has ended, it is queued
-// again with its history and fresh budgets; a paused run stays paused.
-func (m *Manager) FollowUp(ctx context.Context, id, text string) error {
-	if text = strings.TrimSpace(text); text == "" || len(text) > maxTextBytes {
-		return invalid("text", "a follow-up needs some text, and may have %d bytes", maxTextBytes)
-	}
-	step := store.Step{Kind: store.StepUser, Tool: followUpTool, Text: m.redact(text)}
-	return m.command(ctx, id, func(r *run, row store.Run) error {
-		if row.Kind != KindTask {
-			return conflict("run %s is driven by its client, and takes no follow-up", id)
+func noTab(id string) error { return Conflict("run %s has no open tab", id) }
+
+// withSession runs f beside whatever else the run is doing.
+func (m *Manager) withSession(ctx context.Context, id string, f func(session) error) error {
+	return m.using(id, func(r *run) error {
+		if s := r.currentSession(); s != nil {
+			return f(s)
 		}
-		if taken, err := r.instructLeg(step); taken {
+		if _, err := m.store.Run(ctx, id); err != nil {
 			return err
 		}
-		if err := r.awaitEnding(ctx); err != nil {
-			return err
-		}
-		row, err := m.store.Run(ctx, id)
-		if err != nil {
-			return err
-		}
-		if !row.State.Ended() {
-			return r.addStep(step)
-		}
-		return r.reopen(row, step)
+		return noTab(id)
 	})
 }
 
-// instructLeg stores the follow-up and passes it on, if a leg is at work.
-func (r *run) instructLeg(step store.Step) (taken bool, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.leg == nil || r.leg.ending {
-		return false, nil
-	}
-	if err = r.addStep(step); err == nil && r.leg.agent != nil {
-		r.leg.agent.Instruct(step.Text, false)
-	}
-	return true, err
+// Focus brings the run's tab to the front.
+func (m *Manager) Focus(ctx context.Context, id string) error {
+	return m.withSession(ctx, id, func(s session) error { return s.Focus(ctx) })
 }
 
-func (r *run) reopen(row store.Run, step store.Step) error {
-	s, err := SpecOf(row)
-	if err != nil {
+// Picture returns a masked JPEG of the run's tab as it is now.
+func (m *Manager) Picture(ctx context.Context, id string) (jpeg []byte, err error) {
+	err = m.withSession(ctx, id, func(s session) error {
+		jpeg, err = s.Picture(ctx)
 		return err
-	}
-	if _, err := r.m.ready(s); err != nil {
-		return err
-	}
-	step.Status = reopened
-	if err := r.addStep(step); err != nil {
-		return err
-	}
-	return r.enqueue("", func(row *store.Run) { row.Answer, row.Data, row.GoalMet, row.Criteria = "", nil, nil, nil })
-}
-
-// RunAgain starts a new run with the spec of an earlier task.
-func (m *Manager) RunAgain(ctx context.Context, id string) (store.Run, error) {
-	row, err := m.store.Run(ctx, id)
-	if err != nil {
-		return store.Run{}, err
-	}
-	if row.Kind != KindTask {
-		return store.Run{}, conflict("run %s was driven by its client, and only that can run it again", id)
-	}
-	s, err := SpecOf(row)
-	if err != nil {
-		return store.Run{}, err
-	}
-	s.Tab = 0
-	return m.Start(ctx, row.Actor, "", s)
+	})
+	return jpeg, err
 }

@@ -11,9 +11,9 @@ import (
 // Decide answers a pending card. The caller has checked that the owner asks.
 func (m *Manager) Decide(ctx context.Context, approvalID string, d store.Decision) (store.Approval, error) {
 	if len(d.Note) > maxTextBytes {
-		return store.Approval{}, invalid("note", "a note may have %d bytes", maxTextBytes)
+		return store.Approval{}, Invalid("note", "a note may have %d bytes", maxTextBytes)
 	}
-	d.Note = m.redact(d.Note)
+	d.Note = m.Redact(d.Note)
 	card, err := m.store.Decide(ctx, approvalID, d)
 	switch {
 	case err != nil || card.Kind != store.KindUnknownOutcome:
@@ -31,40 +31,11 @@ func (m *Manager) Revoke(ctx context.Context, approvalID string) error {
 	return m.store.Void(ctx, approvalID, store.Revoked, "you revoked it")
 }
 
-func noTab(id string) error { return conflict("run %s has no open tab", id) }
-
-// withSession runs f beside whatever else the run is doing.
-func (m *Manager) withSession(ctx context.Context, id string, f func(session) error) error {
-	return m.using(id, func(r *run) error {
-		if s := r.currentSession(); s != nil {
-			return f(s)
-		}
-		if _, err := m.store.Run(ctx, id); err != nil {
-			return err
-		}
-		return noTab(id)
-	})
-}
-
-// Focus brings the run's tab to the front.
-func (m *Manager) Focus(ctx context.Context, id string) error {
-	return m.withSession(ctx, id, func(s session) error { return s.Focus(ctx) })
-}
-
-// Picture returns a masked JPEG of the run's tab as it is now.
-func (m *Manager) Picture(ctx context.Context, id string) (jpeg []byte, err error) {
-	err = m.withSession(ctx, id, func(s session) error {
-		jpeg, err = s.Picture(ctx)
-		return err
-	})
-	return jpeg, err
-}
-
 // AllowHost adds a host to the run's sites, or saves it as their companion for all runs.
 func (m *Manager) AllowHost(ctx context.Context, id, host string, companion bool) error {
 	site, err := policy.ParseSite(host)
 	if err != nil {
-		return invalid("host", "%v", err)
+		return Invalid("host", "%v", err)
 	}
 	return m.command(ctx, id, func(r *run, row store.Run) error {
 		if s := r.currentSession(); s != nil {
@@ -77,7 +48,7 @@ func (m *Manager) AllowHost(ctx context.Context, id, host string, companion bool
 		}
 		return r.changeSpec(ctx, func(s *Spec) error {
 			if len(s.Allow) >= maxListItems {
-				return invalid("host", "a run may have %d sites", maxListItems)
+				return Invalid("host", "a run may have %d sites", maxListItems)
 			}
 			if !slices.Contains(s.Allow, site.String()) {
 				s.Allow = append(s.Allow, site.String())

@@ -5,39 +5,10 @@ import (
 	"time"
 
 	"github.com/chaperone/chaperone/agent"
-	"github.com/chaperone/chaperone/agent/model"
 	"github.com/chaperone/chaperone/store"
 )
 
 // This file has what a driver inside the daemon needs: a client is refused while its run is paused, and a recipe waits.
-
-const awaitingBrowser = "waiting for its browser to connect"
-
-// Model returns the agent's model, or nil.
-func (m *Manager) Model() model.Model {
-	current, _, _ := m.models()
-	return current
-}
-
-// Redact masks card numbers, and the secrets that are known.
-func (m *Manager) Redact(text string) string { return m.redact(text) }
-
-// Check says what Open would have against a recipe's spec, a missing browser aside.
-func (m *Manager) Check(s Spec) error {
-	_, err := m.prepare(s, KindRecipe)
-	return err
-}
-
-// Connected reports whether the browser with that id is there, or with "" any.
-func (m *Manager) Connected(browser string) bool {
-	_, ok := m.browsers.connected(browser)
-	return ok
-}
-
-// AwaitBrowser returns once that browser is connected.
-func (m *Manager) AwaitBrowser(ctx context.Context, browser string) error {
-	return m.browsers.await(ctx, browser)
-}
 
 // SetAsideUnknown keeps a lost outcome from holding up later calls. Call it before the first.
 func (x *External) SetAsideUnknown() {
@@ -82,7 +53,7 @@ func (x *External) Park(ctx context.Context, reason string) error {
 			return agent.ErrStopped
 		}
 		r.setExternalPaused(true)
-		return r.setState(store.RunPaused, r.m.redact(reason))
+		return r.setState(store.RunPaused, r.m.Redact(reason))
 	})
 	if err != nil {
 		return err

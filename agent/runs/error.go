@@ -30,16 +30,18 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-func invalid(field, format string, args ...any) error {
+// Invalid refuses a value. The field may be "".
+func Invalid(field, format string, args ...any) error {
 	return &Error{Code: CodeInvalid, Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
-func conflict(format string, args ...any) error {
+// Conflict refuses what the present state does not allow.
+func Conflict(format string, args ...any) error {
 	return &Error{Code: CodeConflict, Message: fmt.Sprintf(format, args...)}
 }
 
 func wrongState(run store.Run, verb string) error {
-	return conflict("run %s cannot be %s: its state is %s", run.ID, verb, run.State)
+	return Conflict("run %s cannot be %s: its state is %s", run.ID, verb, run.State)
 }
 
 var (

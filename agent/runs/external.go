@@ -39,7 +39,7 @@ type External struct {
 // Open starts a run of the given kind, with the spec's Task as its title. It opens no tab until the first call.
 func (m *Manager) Open(ctx context.Context, actor, kind string, s Spec) (*External, error) {
 	if kind != KindMCP && kind != KindOperation && kind != KindRecipe {
-		return nil, invalid("kind", "a run that is driven from outside is of kind mcp, operation or recipe, not %q", kind)
+		return nil, Invalid("kind", "a run that is driven from outside is of kind mcp, operation or recipe, not %q", kind)
 	}
 	s, err := m.prepare(s, kind)
 	if err != nil {
@@ -172,9 +172,9 @@ func (x *External) guarded(ctx context.Context, f func(context.Context, store.Ru
 func (x *External) interruption(cause error) error {
 	switch {
 	case errors.Is(cause, agent.ErrPaused):
-		return conflict("run %s is paused; try again once its owner has resumed it", x.ID())
+		return Conflict("run %s is paused; try again once its owner has resumed it", x.ID())
 	case errors.Is(cause, agent.ErrStopped):
-		return conflict("run %s has ended, or its owner stopped it", x.ID())
+		return Conflict("run %s has ended, or its owner stopped it", x.ID())
 	}
 	return cause
 }
@@ -191,7 +191,7 @@ func (x *External) Finish(ctx context.Context, answer string, data json.RawMessa
 			return nil
 		}
 		r.dropExternal()
-		result := &agent.Result{Answer: m.redact(answer)}
+		result := &agent.Result{Answer: m.Redact(answer)}
 		if len(data) > 0 {
 			result.Data = m.config.Redactor.JSON(data)
 		}

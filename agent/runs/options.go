@@ -51,18 +51,18 @@ func (o Options) Validate() error {
 		{"settle_quiet_ms", o.SettleQuietMillis, 1, 60_000}, {"settle_deadline_ms", o.SettleDeadlineMillis, 1, 60_000},
 	} {
 		if f.value != 0 && (f.value < f.low || f.value > f.high) {
-			return invalid(f.name, "%s must be between %d and %d", f.name, f.low, f.high)
+			return Invalid(f.name, "%s must be between %d and %d", f.name, f.low, f.high)
 		}
 	}
 	switch {
 	case !(o.MaxCost >= 0 && o.MaxCost <= billion): // This form also refuses NaN.
-		return invalid("max_cost", "max_cost must be a positive number of US dollars")
+		return Invalid("max_cost", "max_cost must be a positive number of US dollars")
 	case len(o.Name) > 100:
-		return invalid("name", "name may have 100 bytes")
+		return Invalid("name", "name may have 100 bytes")
 	case len(o.SystemPrompt) > maxTextBytes:
-		return invalid("system_prompt", "system_prompt may have %d bytes", maxTextBytes)
+		return Invalid("system_prompt", "system_prompt may have %d bytes", maxTextBytes)
 	case len(o.Tools) > maxListItems:
-		return invalid("tools", "tools may have %d entries", maxListItems)
+		return Invalid("tools", "tools may have %d entries", maxListItems)
 	}
 	return nil
 }

@@ -4,25 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
+	"fmt"
+	"strings"
 
 	"github.com/chaperone/chaperone/agent"
 	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/store"
 )
-
-// A follow-up is stored as a step, so that one not yet read survives a restart.
-const (
-	followUpTool = "follow_up"
-	// reopened marks a follow-up that came after the run had ended.
-	reopened = "reopened"
-)
-
-func (r *run) followUpsAfter(ctx context.Context, read int) ([]store.Step, error) {
-	steps, err := r.m.store.Steps(context.WithoutCancel(ctx), r.id, 0, 0)
-	steps = slices.DeleteFunc(steps, func(s store.Step) bool { return s.Kind != store.StepUser || s.Tool != followUpTool })
-	return steps[min(read, len(steps)):], err
-}
 
 func (r *run) recordTurn(raw json.RawMessage) error {
 	return r.m.store.AppendTurn(context.Background(), r.id, raw)
@@ -58,4 +46,46 @@ func (r *run) recordEvent(e agent.Event) {
 		}
 		_ = r.addStep(store.Step{Kind: store.StepTool, Tool: e.Tool, Args: e.Args, Text: e.Text, Status: string(status)})
 	}
+}
+
+// resumeNote tells the model why it was interrupted, and what became of each
+// change that was approved: its own history may lack the last result.
+func (l *leg) resumeNote(ctx context.Context) (string, error) {
+	if l.note != "" {
+		if err := l.addStep(store.Step{Kind: store.StepNote, Text: l.note + " The agent looks at the page afresh."}); err != nil {
+			return "", err
+		}
+	}
+	cards, err := l.m.store.Approvals(ctx, store.ApprovalFilter{RunID: l.id})
+	if err != nil {
+		return "", err
+	}
+	doubted := map[string]bool{}
+	for _, card := range cards {
+		doubted[card.OperationID] = doubted[card.OperationID] || card.Kind == store.KindUnknownOutcome
+	}
+	var lines []string
+	for _, card := range cards {
+		var fate string
+		switch {
+		case card.Decision.Choice == store.ChoiceHappened:
+			fate = "the user confirms that it happened; do not repeat it"
+		case card.Decision.Choice == store.ChoiceNotHappened:
+			fate = "the user says that it did not happen"
+		case card.Kind == store.KindUnknownOutcome:
+			fate = "nobody knows whether it happened; look before you repeat it"
+		case card.State == store.Consumed && !doubted[card.OperationID]:
+			fate = "it was approved and sent; do not repeat it"
+		default:
+			continue
+		}
+		// A summary holds the page's own words.
+		summary := strings.ReplaceAll(card.Summary, "<", "‹")
+		lines = append(lines, fmt.Sprintf("<page untrusted>%s</page>: %s.", summary, fate))
+	}
+	const most = 10
+	if lines = lines[max(0, len(lines)-most):]; len(lines) == 0 {
+		return l.note, nil
+	}
+	return l.note + "\nThe latest changes of this run:\n" + strings.Join(lines, "\n"), nil
 }

@@ -13,7 +13,7 @@ import (
 func (m *Manager) Delete(ctx context.Context, id string) error {
 	return m.command(ctx, id, func(_ *run, row store.Run) error {
 		if !row.State.Ended() {
-			return conflict("run %s is %s; stop it before you delete it", id, row.State)
+			return Conflict("run %s is %s; stop it before you delete it", id, row.State)
 		}
 		// Files first: if that fails, the run is still there to be deleted again.
 		if m.config.Dir != "" {

@@ -201,7 +201,7 @@ func (r *run) closeSession() {
 func (r *run) end(state store.RunState, reason string, result *agent.Result) {
 	_ = r.logged(r.m.store.VoidRun(context.Background(), r.id, store.Revoked, "the run ended"))
 	r.closeSession()
-	reason = r.m.redact(reason)
+	reason = r.m.Redact(reason)
 	_ = r.update(func(row *store.Run) {
 		row.State, row.Reason = state, reason
 		if result != nil {

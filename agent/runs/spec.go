@@ -73,14 +73,14 @@ func (m *Manager) prepare(s Spec, kind string) (Spec, error) {
 		return s, err
 	}
 	if err := s.confirm().Validate(); err != nil {
-		return s, invalid("permit", "%v", err)
+		return s, Invalid("permit", "%v", err)
 	}
 	if len(s.Schema) > 0 {
 		if _, err := policy.ParseSchema(s.Schema); err != nil {
-			return s, invalid("schema", "%v", err)
+			return s, Invalid("schema", "%v", err)
 		}
 	}
-	s.Task, s.Goal, s.SystemPrompt = m.redact(s.Task), m.redact(s.Goal), m.redact(s.SystemPrompt)
+	s.Task, s.Goal, s.SystemPrompt = m.Redact(s.Task), m.Redact(s.Goal), m.Redact(s.SystemPrompt)
 	return s, nil
 }
 
@@ -90,10 +90,10 @@ func (s Spec) checkSizes(kind string) error {
 		maxFiles = maxBatchFiles
 	}
 	if s.Task == "" {
-		return invalid("task", "the task is empty; say what to do")
+		return Invalid("task", "the task is empty; say what to do")
 	}
 	if s.Tab < 0 {
-		return invalid("tab", "tab cannot be negative")
+		return Invalid("tab", "tab cannot be negative")
 	}
 	for _, f := range []struct {
 		name, unit  string
@@ -105,7 +105,7 @@ func (s Spec) checkSizes(kind string) error {
 		{"files", "entries", len(s.Files), maxFiles},
 	} {
 		if f.size > f.limit {
-			return invalid(f.name, "%s has %d %s, and may have %d", f.name, f.size, f.unit, f.limit)
+			return Invalid(f.name, "%s has %d %s, and may have %d", f.name, f.size, f.unit, f.limit)
 		}
 	}
 	return nil
@@ -114,21 +114,21 @@ func (s Spec) checkSizes(kind string) error {
 func (s Spec) checkSites() error {
 	allowed, err := policy.ParseSites(s.Allow)
 	if err != nil {
-		return invalid("allow", "%v", err)
+		return Invalid("allow", "%v", err)
 	}
 	if len(allowed) == 0 {
 		example := "example.com"
 		if proposed := policy.ProposeSites(s.URL + " " + s.Task); len(proposed) > 0 {
 			example = proposed[0].String()
 		}
-		return invalid("allow", "no site is allowed; name those that the task needs, as in --allow %s", example)
+		return Invalid("allow", "no site is allowed; name those that the task needs, as in --allow %s", example)
 	}
 	if _, err := policy.ParseSites(s.AllowAssets); err != nil {
-		return invalid("allow_assets", "%v", err)
+		return Invalid("allow_assets", "%v", err)
 	}
 	if s.URL != "" {
 		if err := (policy.Destinations{Allow: allowed, AllowPrivate: s.AllowPrivate}).CheckPage(s.URL); err != nil {
-			return invalid("url", "the start URL cannot be opened: %v", err)
+			return Invalid("url", "the start URL cannot be opened: %v", err)
 		}
 	}
 	return nil
@@ -137,7 +137,7 @@ func (s Spec) checkSites() error {
 func (s Spec) checkFiles() error {
 	for _, path := range s.Files {
 		if info, err := os.Stat(path); !filepath.IsAbs(path) || err != nil || !info.Mode().IsRegular() {
-			return invalid("files", "%q is not the absolute path of a file", path)
+			return Invalid("files", "%q is not the absolute path of a file", path)
 		}
 	}
 	return nil
@@ -159,4 +159,10 @@ func (s Spec) scope(runID, actor string) engine.Scope {
 		Distill: engine.Distill{Off: s.NoDistill, MaxTokens: s.SnapshotTokens},
 		Settle:  engine.Settle{Quiet: millis(s.SettleQuietMillis), Deadline: millis(s.SettleDeadlineMillis)},
 	}
+}
+
+// Check says what Open would have against a recipe's spec, a missing browser aside.
+func (m *Manager) Check(s Spec) error {
+	_, err := m.prepare(s, KindRecipe)
+	return err
 }

@@ -20,16 +20,16 @@ const endedFirst = "the run ended first"
 
 // batch is the work of a run with rows. At a shutdown it leaves the batch open, for the next start.
 func (p *player) batch(ctx context.Context) {
-	p.x.SetAsideUnknown()
+	p.run.SetAsideUnknown()
 	failure := p.playRows(ctx)
 	if p.life.Err() != nil {
 		return
 	}
 	ctx = context.WithoutCancel(ctx)
-	p.logged(p.store.CloseBatch(ctx, p.x.ID(), endedFirst))
-	progress, err := p.progress(ctx, p.x.ID())
+	p.logged(p.store.CloseBatch(ctx, p.run.ID(), endedFirst))
+	progress, err := p.progress(ctx, p.run.ID())
 	if failure = cmp.Or(failure, err); failure == nil && progress.Failed+progress.Unknown > 0 {
-		failure = fmt.Errorf("not every row is done: %s; see `chaperone recipe rows %s`", progress, p.x.ID())
+		failure = fmt.Errorf("not every row is done: %s; see `chaperone recipe rows %s`", progress, p.run.ID())
 	}
 	data, _ := json.Marshal(progress) // Numbers only.
 	p.finish(progress.String()+".", data, failure)
@@ -39,13 +39,13 @@ func (p *player) playRows(ctx context.Context) error {
 	var trouble []int
 	retried := map[int]bool{}
 	for {
-		if left, err := p.store.BatchRows(ctx, p.x.ID(), store.RowPending, 0, 1); err != nil || len(left) == 0 {
+		if left, err := p.store.BatchRows(ctx, p.run.ID(), store.RowPending, 0, 1); err != nil || len(left) == 0 {
 			return err
 		}
-		if err := p.x.Ready(ctx); err != nil {
+		if err := p.run.Ready(ctx); err != nil {
 			return err
 		}
-		row, err := p.store.StartRow(ctx, p.x.ID())
+		row, err := p.store.StartRow(ctx, p.run.ID())
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		} else if err != nil {
@@ -64,11 +64,11 @@ func (p *player) playRows(ctx context.Context) error {
 		if len(trouble) < troubleLimit {
 			continue
 		}
-		if left, err := p.store.BatchRows(ctx, p.x.ID(), store.RowPending, 0, 1); err != nil || len(left) == 0 {
+		if left, err := p.store.BatchRows(ctx, p.run.ID(), store.RowPending, 0, 1); err != nil || len(left) == 0 {
 			return err
 		}
 		reason := fmt.Sprintf("%d rows in a row did not go through; the last, row %d of the file: %s. Resume the run to go on, or stop it", len(trouble), row.Line, row.Note)
-		if err := p.x.Park(ctx, reason); err != nil {
+		if err := p.run.Park(ctx, reason); err != nil {
 			return err
 		}
 		if err := p.retry(ctx, trouble, retried); err != nil {
@@ -84,16 +84,16 @@ func (p *player) retry(ctx context.Context, numbers []int, retried map[int]bool)
 	for _, number := range numbers {
 		retried[number] = true
 	}
-	return p.store.MoveRows(ctx, p.x.ID(), numbers, store.RowFailed, store.RowPending, "")
+	return p.store.MoveRows(ctx, p.run.ID(), numbers, store.RowFailed, store.RowPending, "")
 }
 
 func rowKey(number int) string { return strconv.Itoa(number) }
 
 func (p *player) playRow(ctx context.Context, row store.BatchRow) (store.BatchRow, error) {
-	began := p.x.Active()
+	began := p.run.Active()
 	outcome, sent, failure := p.play(ctx, row.Mark, recipe.Options{Values: p.values(row.Cells), Row: rowKey(row.Number)})
 	select {
-	case <-p.x.Halted():
+	case <-p.run.Halted():
 		<-ctx.Done() // A stop reaches the call under way a moment before it reaches ctx.
 	default:
 	}
@@ -104,17 +104,10 @@ func (p *player) playRow(ctx context.Context, row store.BatchRow) (store.BatchRo
 	if row.ReadOnly = p.ReadOnly; row.ReadOnly && v.state == store.RowDone {
 		v.note, v.partly = "the run was read-only, so Chaperone sent nothing", sent.ByHand
 	}
-	row.State, row.Note, row.Millis = v.state, p.runs.Redact(v.note), (p.x.Active() - began).Milliseconds()
+	row.State, row.Note, row.Millis = v.state, p.runs.Redact(v.note), (p.run.Active() - began).Milliseconds()
 	row.Extracted = extraction{Values: outcome.Values, Tables: outcome.Tables}.cells()
 	if row.State == store.RowFailed && sent.Any {
 		p.refused[row.Number] = true
 	}
 	return row, cmp.Or(p.store.FinishRow(context.WithoutCancel(ctx), row, v.partly), ctx.Err())
-}
-
-func planOf(batch store.Batch) (kept plan, r *recipe.Recipe, err error) {
-	if err = json.Unmarshal(batch.Plan, &kept); err == nil {
-		r, err = parseAs(batch.Recipe, []byte(kept.Source))
-	}
-	return kept, r, err
 }

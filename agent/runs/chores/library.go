@@ -60,7 +60,7 @@ func New(ctx context.Context, config Config) (*Library, error) {
 	l.life, l.end = context.WithCancel(context.WithoutCancel(ctx))
 	err := os.MkdirAll(config.Dir, 0o700)
 	if err == nil {
-		err = l.recover(ctx)
+		err = l.pickUp(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("the recipes could not be opened: %w", err), l.Close())
@@ -75,14 +75,6 @@ func (l *Library) Close() error {
 	l.mu.Unlock()
 	l.workers.Wait()
 	return nil
-}
-
-func invalid(field, format string, args ...any) error {
-	return &runs.Error{Code: runs.CodeInvalid, Field: field, Message: fmt.Sprintf(format, args...)}
-}
-
-func conflict(format string, args ...any) error {
-	return &runs.Error{Code: runs.CodeConflict, Message: fmt.Sprintf(format, args...)}
 }
 
 // List returns every recipe, by name.
@@ -140,38 +132,17 @@ func outline(steps []recipe.Step, indent string) (lines []string) {
 	return lines
 }
 
-// canonical spells sites in one way, and leaves out what is no site.
-func canonical(entries []string) []string {
-	sites := []string{}
-	for _, entry := range entries {
-		if site, err := policy.ParseSite(entry); err == nil && !slices.Contains(sites, site.String()) {
-			sites = append(sites, site.String())
-		}
-	}
-	return sites
-}
-
-func without(all, some []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(one string) bool { return slices.Contains(some, one) })
-}
-
-// accepted returns those of the recipe's sites that the owner has named, now or before.
-func accepted(r *recipe.Recipe, before, allow []string) []string {
-	sites := canonical(r.Sites)
-	return without(sites, without(sites, slices.Concat(before, canonical(allow))))
-}
-
 // SaveRun makes a recipe of a finished run, and accepts its sites. An existing name is a conflict, unless replace is set.
 func (l *Library) SaveRun(ctx context.Context, runID, name string, replace bool) (Detail, error) {
 	if err := checkName(name); err != nil {
-		return Detail{}, invalid("name", "%v", err)
+		return Detail{}, runs.Invalid("name", "%v", err)
 	}
 	run, err := l.store.Run(ctx, runID)
 	if err != nil {
 		return Detail{}, err
 	}
 	if !run.State.Ended() {
-		return Detail{}, conflict("run %s is %s; save it once it has ended", runID, run.State)
+		return Detail{}, runs.Conflict("run %s is %s; save it once it has ended", runID, run.State)
 	}
 	spec, err := runs.SpecOf(run)
 	if err != nil {
@@ -179,7 +150,7 @@ func (l *Library) SaveRun(ctx context.Context, runID, name string, replace bool)
 	}
 	r, err := recipe.FromRun(ctx, l.store, runID, name, canonical(spec.Allow))
 	if err != nil {
-		return Detail{}, conflict("run %s cannot be saved as a recipe: %v", runID, err)
+		return Detail{}, runs.Conflict("run %s cannot be saved as a recipe: %v", runID, err)
 	}
 	source, err := r.Marshal()
 	if err != nil {
@@ -194,18 +165,18 @@ var nameLine = regexp.MustCompile(`(?m)^name:[^\r\n]*`)
 // An empty name means the one in the source. An existing name is a conflict, unless replace is set.
 func (l *Library) Put(ctx context.Context, name string, source []byte, allow []string, replace bool) (Detail, error) {
 	if len(source) > MaxRecipeBytes {
-		return Detail{}, invalid("source", "%v", errTooLarge)
+		return Detail{}, runs.Invalid("source", "%v", errTooLarge)
 	}
 	r, err := recipe.Parse(source)
 	if err != nil {
-		return Detail{}, invalid("source", "%v", err)
+		return Detail{}, runs.Invalid("source", "%v", err)
 	}
 	name = cmp.Or(name, r.Name)
 	if err := checkName(name); err != nil {
-		return Detail{}, invalid("name", "%v", err)
+		return Detail{}, runs.Invalid("name", "%v", err)
 	}
 	if _, err := policy.ParseSites(allow); err != nil {
-		return Detail{}, invalid("allow", "%v", err)
+		return Detail{}, runs.Invalid("allow", "%v", err)
 	}
 	if name != r.Name {
 		renamed := nameLine.ReplaceAllLiteral(source, []byte("name: "+strconv.Quote(name)))
@@ -224,7 +195,7 @@ func (l *Library) Put(ctx context.Context, name string, source []byte, allow []s
 	// On most disks, names that differ in case alone are one file.
 	if i := slices.IndexFunc(files, func(f string) bool { return strings.EqualFold(f, name+extension) }); i >= 0 {
 		if !replace || files[i] != name+extension {
-			return Detail{}, conflict("there is a recipe named %s already; choose another name, or replace it", strings.TrimSuffix(files[i], extension))
+			return Detail{}, runs.Conflict("there is a recipe named %s already; choose another name, or replace it", strings.TrimSuffix(files[i], extension))
 		}
 		if before, err = l.store.RecipeState(ctx, name); err != nil {
 			return Detail{}, err
@@ -263,17 +234,4 @@ func (l *Library) Delete(ctx context.Context, name string) error {
 		return err
 	}
 	return l.store.SetRecipeState(context.WithoutCancel(ctx), name, store.RecipeState{})
-}
-
-// accept adds the sites of the recipe that allow names.
-func (l *Library) accept(ctx context.Context, r *recipe.Recipe, allow []string) error {
-	l.editing.Lock()
-	defer l.editing.Unlock()
-	state, err := l.store.RecipeState(ctx, r.Name)
-	sites := accepted(r, state.Sites, allow)
-	if err != nil || slices.Equal(sites, state.Sites) {
-		return err
-	}
-	state.Sites = sites
-	return l.store.SetRecipeState(ctx, r.Name, state)
 }

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/chaperone/chaperone/agent/recipe"
+	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -103,7 +104,7 @@ func (l *Library) mendOf(ctx context.Context, name string) (*Mend, store.RecipeS
 	state, err := l.store.RecipeState(ctx, name)
 	mend := pendingMend(state, f)
 	if err == nil && mend == nil {
-		err = conflict("no mend waits for %s; one lapses when its recipe is edited", name)
+		err = runs.Conflict("no mend waits for %s; one lapses when its recipe is edited", name)
 	}
 	return mend, state, err
 }
@@ -117,7 +118,7 @@ func (l *Library) AcceptMend(ctx context.Context, name, runID string) (Detail, e
 		return Detail{}, err
 	}
 	if runID != "" && runID != mend.RunID {
-		return Detail{}, conflict("run %s has mended %s since; look at that change first", mend.RunID, name)
+		return Detail{}, runs.Conflict("run %s has mended %s since; look at that change first", mend.RunID, name)
 	}
 	return l.replace(ctx, name, []byte(mend.Source), state.Sites)
 }

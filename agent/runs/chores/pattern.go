@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/chaperone/chaperone/agent/recipe"
+	"github.com/chaperone/chaperone/agent/runs/chores/internal/sheet"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -162,15 +163,7 @@ func (s *slot) choose(text string) string {
 	return text + " (not in the list)"
 }
 
-func alike(a, b string) bool {
-	letters := func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}
-	return strings.Map(letters, a) != "" && strings.Map(letters, a) == strings.Map(letters, b)
-}
+func alike(a, b string) bool { return sheet.Fold(a) != "" && sheet.Fold(a) == sheet.Fold(b) }
 
 func (f finder) byStep(s *slot, steps []recipe.Step) {
 	for _, step := range slices.Backward(steps) {

@@ -20,7 +20,7 @@ import (
 type player struct {
 	*Library
 	plan
-	x *runs.External
+	run *runs.External
 	// recipe has the run's mends in it, and mends are those, kept for the owner.
 	recipe *recipe.Recipe
 	mends  keptMend
@@ -30,7 +30,7 @@ type player struct {
 }
 
 func (l *Library) newPlayer(x *runs.External, r *recipe.Recipe, p plan) *player {
-	return &player{Library: l, plan: p, x: x, recipe: r, mends: keptMend{RunID: x.ID(), For: r.Digest()}, refused: map[int]bool{}, done: make(chan struct{})}
+	return &player{Library: l, plan: p, run: x, recipe: r, mends: keptMend{RunID: x.ID(), For: r.Digest()}, refused: map[int]bool{}, done: make(chan struct{})}
 }
 
 // spawn does the run's work, whose context ends when the run is stopped or the library closes.
@@ -40,11 +40,11 @@ func (l *Library) spawn(p *player, work func(context.Context)) {
 	if l.life.Err() != nil {
 		return // The next start finds the run.
 	}
-	l.players[p.x.ID()] = p
+	l.players[p.run.ID()] = p
 	ctx, cancel := context.WithCancel(l.life)
 	l.workers.Go(func() {
 		select {
-		case <-p.x.Halted():
+		case <-p.run.Halted():
 		case <-ctx.Done():
 		}
 		cancel()
@@ -54,19 +54,19 @@ func (l *Library) spawn(p *player, work func(context.Context)) {
 		work(ctx)
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		delete(l.players, p.x.ID())
+		delete(l.players, p.run.ID())
 		close(p.done)
 	})
 }
 
 func (p *player) logged(err error) {
 	if err != nil {
-		p.logger.Error("a recipe's run could not be brought up to date", "run", p.x.ID(), "error", err)
+		p.logger.Error("a recipe's run could not be brought up to date", "run", p.run.ID(), "error", err)
 	}
 }
 
 func (p *player) note(text string) {
-	_, err := p.store.AddStep(context.Background(), store.Step{RunID: p.x.ID(), Kind: store.StepNote, Text: p.runs.Redact(text)})
+	_, err := p.store.AddStep(context.Background(), store.Step{RunID: p.run.ID(), Kind: store.StepNote, Text: p.runs.Redact(text)})
 	p.logged(err)
 }
 
@@ -76,15 +76,15 @@ var errInterrupted = errors.New("it was interrupted")
 // Call waits out a pause. A call that the pause cut short is made again, if it had dispatched no change.
 func (p *player) Call(ctx context.Context, call engine.Call) (engine.Result, error) {
 	for {
-		pauses := p.x.Pauses()
-		if err := p.x.Ready(ctx); err != nil {
+		pauses := p.run.Pauses()
+		if err := p.run.Ready(ctx); err != nil {
 			return engine.Result{}, err
 		}
-		mark, err := p.store.Mark(ctx, p.x.ID())
+		mark, err := p.store.Mark(ctx, p.run.ID())
 		if err != nil {
 			return engine.Result{}, err
 		}
-		result, err := p.x.Call(ctx, call)
+		result, err := p.run.Call(ctx, call)
 		refusal, _ := errors.AsType[*engine.Error](err)
 		own, _ := errors.AsType[*runs.Error](err)
 		switch {
@@ -94,11 +94,11 @@ func (p *player) Call(ctx context.Context, call engine.Call) (engine.Result, err
 			return result, fmt.Errorf("%w: %s", errInterrupted, refusal.Message)
 		case own != nil && own.Code == runs.CodeNoBrowser:
 			continue
-		case p.x.Pauses() == pauses:
+		case p.run.Pauses() == pauses:
 			return result, err
 		}
 		// A request that was held is gone with its card, and its page may have moved on.
-		if sent, err := p.store.SentSince(ctx, p.x.ID(), mark); err != nil || sent.Any || denied(sent) != nil || slices.ContainsFunc(sent.Cards, isRequest) {
+		if sent, err := p.store.SentSince(ctx, p.run.ID(), mark); err != nil || sent.Any || denied(sent) != nil || slices.ContainsFunc(sent.Cards, isRequest) {
 			return result, fmt.Errorf("%w by a pause", errInterrupted)
 		}
 	}
@@ -112,14 +112,14 @@ func (p *player) play(ctx context.Context, mark store.Mark, options recipe.Optio
 		options.Mender, options.OnMend = p.runs.Model(), p.onMend
 		outcome, failure = p.attempt(ctx, options)
 		p.charge(options.Mender, outcome)
-		sent, err := p.store.SentSince(context.WithoutCancel(ctx), p.x.ID(), mark)
+		sent, err := p.store.SentSince(context.WithoutCancel(ctx), p.run.ID(), mark)
 		if err != nil {
 			return outcome, store.Sent{Any: true}, err
 		}
 		if !errors.Is(failure, errInterrupted) || sent.Any || denied(sent) != nil {
 			return outcome, sent, failure
 		}
-		if err := p.x.Ready(ctx); err != nil {
+		if err := p.run.Ready(ctx); err != nil {
 			return outcome, sent, err
 		}
 		p.note("Nothing had been sent, so the recipe starts over.")
@@ -130,7 +130,7 @@ func (p *player) attempt(ctx context.Context, options recipe.Options) (outcome r
 	defer func() {
 		// One run's fault must not take the others down with it.
 		if cause := recover(); cause != nil {
-			p.logger.Error("a recipe panicked", "run", p.x.ID(), "panic", cause, "stack", string(debug.Stack()))
+			p.logger.Error("a recipe panicked", "run", p.run.ID(), "panic", cause, "stack", string(debug.Stack()))
 			err = fmt.Errorf("internal error, with details in the log: %v", cause)
 		}
 	}()
@@ -155,7 +155,7 @@ func (p *player) charge(mender model.Model, outcome recipe.Outcome) {
 	if outcome.ModelCalls == 0 {
 		return
 	}
-	_, err := p.store.UpdateRun(context.Background(), p.x.ID(), func(run *store.Run) error {
+	_, err := p.store.UpdateRun(context.Background(), p.run.ID(), func(run *store.Run) error {
 		used, info := &run.Usage, mender.Info()
 		if cost, known := info.Cost(outcome.Usage); known && used.CostUSD != nil {
 			used.CostUSD = new(*used.CostUSD + cost)
@@ -179,18 +179,18 @@ func (p *player) finish(answer string, data json.RawMessage, failure error) {
 	}
 	ctx := context.Background()
 	// A run that was stopped has ended already, and still says what it got done.
-	_, err := p.store.UpdateRun(ctx, p.x.ID(), func(run *store.Run) error {
+	_, err := p.store.UpdateRun(ctx, p.run.ID(), func(run *store.Run) error {
 		run.Answer = p.runs.Redact(answer)
-		run.Usage.ActiveMillis += p.x.Active().Milliseconds()
+		run.Usage.ActiveMillis += p.run.Active().Milliseconds()
 		return nil
 	})
-	p.logged(errors.Join(err, p.x.Finish(ctx, answer, data, failure)))
+	p.logged(errors.Join(err, p.run.Finish(ctx, answer, data, failure)))
 }
 
 // once is the work of a run without rows. A restart stops it: a recipe cannot pick up in the middle.
 func (p *player) once(ctx context.Context, baseline json.RawMessage) {
 	outcome, sent, failure := p.play(ctx, store.Mark{}, recipe.Options{Values: p.Values, Park: func(ctx context.Context, broken recipe.Broken) error {
-		return p.x.Park(ctx, broken.Error()+"; put the page right and resume the run, or stop it")
+		return p.run.Park(ctx, broken.Error()+"; put the page right and resume the run, or stop it")
 	}})
 	if p.life.Err() != nil {
 		return

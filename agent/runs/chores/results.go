@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/agent/runs/chores/internal/sheet"
 	"github.com/chaperone/chaperone/store"
 )
@@ -22,7 +23,7 @@ func (l *Library) settled(ctx context.Context, runID string) (batch store.Batch,
 	l.mu.Unlock()
 	if p != nil {
 		select {
-		case <-p.x.Halted():
+		case <-p.run.Halted():
 			select {
 			case <-p.done:
 			case <-ctx.Done():
@@ -64,7 +65,7 @@ func (l *Library) Batch(ctx context.Context, runID string, page Page) (Batch, er
 func (l *Library) Results(ctx context.Context, runID, format string, w io.Writer) error {
 	write := map[string]func(io.Writer, [][]string) error{"": sheet.WriteCSV, "csv": sheet.WriteCSV, "xlsx": sheet.WriteXLSX}[format]
 	if write == nil {
-		return invalid("format", "results come as csv or xlsx, not %.20q", format)
+		return runs.Invalid("format", "results come as csv or xlsx, not %.20q", format)
 	}
 	b, err := l.Batch(ctx, runID, Page{})
 	if err != nil {
@@ -127,4 +128,11 @@ func (p Progress) String() string {
 		}
 	}
 	return strings.Join(parts, ", ")
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -46,7 +47,7 @@ func (l *Library) review(ctx context.Context, runID string) (Review, []store.App
 		return Review{}, nil, err
 	}
 	if !found || len(rows) != 1 || rowKey(rows[0].Number) != card.Subject.Row {
-		return Review{}, nil, conflict("run %s is not waiting at a write that can be reviewed; other classes, and a step just mended, ask for each row", runID)
+		return Review{}, nil, runs.Conflict("run %s is not waiting at a write that can be reviewed; other classes, and a step just mended, ask for each row", runID)
 	}
 	rows = append(rows, pending...)
 	values := make([]map[string]string, len(rows))
@@ -95,7 +96,7 @@ func (l *Library) Tick(ctx context.Context, runID, reviewID string, rows []int, 
 		return err
 	}
 	if reviewID != review.ID {
-		return conflict("the table has changed since it was shown, so nothing was approved; look at it again")
+		return runs.Conflict("the table has changed since it was shown, so nothing was approved; look at it again")
 	}
 	ticked := map[int]bool{}
 	for _, number := range rows {
@@ -111,7 +112,7 @@ func (l *Library) Tick(ctx context.Context, runID, reviewID string, rows []int, 
 		}
 	}
 	if i := slices.IndexFunc(rows, func(number int) bool { _, shown := granted[rowKey(number)]; return !shown }); i >= 0 {
-		return invalid("rows", "row %d is not in the table, so nothing was approved", rows[i])
+		return runs.Invalid("rows", "row %d is not in the table, so nothing was approved", rows[i])
 	}
 	const note = "you left it unticked"
 	// The batch moves on at the first answer, so the rows to skip are marked before it.

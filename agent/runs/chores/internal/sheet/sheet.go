@@ -12,7 +12,7 @@ import (
 
 // The limits of a file.
 const (
-	MaxRows      = 5000
+	maxRows      = 5000
 	maxColumns   = 200
 	maxCellBytes = 16 << 10
 	// maxValueBytes bounds all values together: in an xlsx file, many cells can share one long string.
@@ -89,15 +89,16 @@ func (l line) filled() (texts []string) {
 
 // grid is one sheet, or one way to split a CSV file.
 type grid struct {
-	name  string
-	lines []line
+	// isSheet is false for CSV, where a cell too many may be a separator in a value.
+	isSheet bool
+	lines   []line
 	// header indexes lines, and found counts the wanted columns in it.
 	header, found int
 	// broken is why the lines end early.
 	broken error
 }
 
-var errTooMany = fmt.Errorf("it has more than %d rows; split it", MaxRows)
+var errTooMany = fmt.Errorf("it has more than %d rows; split it", maxRows)
 
 // add keeps a line that has text, and reports whether there is room for more.
 func (g *grid) add(l line) bool {
@@ -107,7 +108,7 @@ func (g *grid) add(l line) bool {
 	switch {
 	case len(l.cells) > maxColumns:
 		g.broken = fmt.Errorf("row %d has more than %d columns", l.number, maxColumns)
-	case len(g.lines) >= MaxRows+2*headerWithin:
+	case len(g.lines) >= maxRows+2*headerWithin:
 		g.broken = errTooMany
 	case len(l.cells) > 0:
 		g.lines = append(g.lines, l)

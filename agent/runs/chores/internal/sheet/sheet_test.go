@@ -128,7 +128,7 @@ func TestWhatIsUnclearIsRefused(t *testing.T) {
 		"empty":            {data: "\n", says: []string{"empty"}},
 		"binary":           {data: "\x89PNG\x00\x00", says: []string{"neither text nor"}},
 		"xls":              {data: "\xd0\xcf\x11\xe0", says: []string{"xls file"}},
-		"too many rows":    {data: header + strings.Repeat("1;a;1;\n", MaxRows+1), says: []string{"more than 5000 rows"}},
+		"too many rows":    {data: header + strings.Repeat("1;a;1;\n", maxRows+1), says: []string{"more than 5000 rows"}},
 		"too many columns": {data: header + strings.Repeat("a;", 1<<20), says: []string{"200 columns"}},
 		"long cell":        {data: header + "1;" + strings.Repeat("a", maxCellBytes+1) + "\n", says: []string{"column B", "16 KiB"}},
 	} {

@@ -71,8 +71,8 @@ func place(header line, wanted []Column) (columns []placed, others []string, err
 	return columns, others, nil
 }
 
-// wants reports whether the line has anything in the columns.
-func wants(columns []placed, l line) bool {
+// hasAny reports whether the line has anything in the columns.
+func hasAny(columns []placed, l line) bool {
 	return slices.ContainsFunc(columns, func(c placed) bool { return l.at(c.index) != cell{} })
 }
 
@@ -94,14 +94,14 @@ func (g *grid) body(columns []placed, p *problems) (data []line, notes []int) {
 		tail--
 	}
 	// Where a row of one cell is ordinary, one at the end is too.
-	sparse := tail == 0 || slices.ContainsFunc(data[:tail], func(l line) bool { return lone(l) && wants(columns, l) })
+	sparse := tail == 0 || slices.ContainsFunc(data[:tail], func(l line) bool { return lone(l) && hasAny(columns, l) })
 	kept, apart := data[:tail:tail], false
 	for i := tail; i < len(data); i++ {
 		l := data[i]
 		apart = apart || i > 0 && l.number > data[i-1].number+1
 		complete := !slices.ContainsFunc(columns, func(c placed) bool { return l.at(c.index).text == "" })
 		switch {
-		case !wants(columns, l), lone(l) && sparse && !apart:
+		case !hasAny(columns, l), lone(l) && sparse && !apart:
 			kept = append(kept, l)
 		case lone(l) && sparse:
 			p.add("row %d (%.60q) may be a note; if so, delete it, and if not, delete the empty rows above it", l.number, strings.Join(l.filled(), " "))
@@ -123,7 +123,7 @@ func (g *grid) table(wanted []Column, options Options) (Table, error) {
 	}
 	var p problems
 	data, notes := g.body(columns, &p)
-	if len(data) > MaxRows {
+	if len(data) > maxRows {
 		return Table{}, errTooMany
 	}
 	t := Table{Others: others, Notes: notes}
@@ -137,12 +137,12 @@ func (g *grid) table(wanted []Column, options Options) (Table, error) {
 			p.add("row %d is hidden or filtered out; show it or delete it", l.number)
 			continue
 		}
-		if g.name == "" && len(l.cells) > len(header.cells) {
+		if !g.isSheet && len(l.cells) > len(header.cells) {
 			p.add("row %d has %d cells, and the header has %d; name the last column, or put quotes around a value that holds the separator",
 				l.number, len(l.cells), len(header.cells))
 			continue
 		}
-		if !wants(columns, l) {
+		if !hasAny(columns, l) {
 			t.Notes = append(t.Notes, l.number)
 			continue
 		}

@@ -148,7 +148,7 @@ func (w *workbook) load() (sheets []listedSheet, err error) {
 				if name == "si" {
 					w.strings = append(w.strings, take(text))
 				}
-				return len(w.strings) < MaxRows*maxColumns
+				return len(w.strings) < maxRows*maxColumns
 			})
 		}
 		if err != nil {
@@ -238,7 +238,7 @@ func columnOf(reference string, next int) int {
 }
 
 func (w *workbook) sheet(s listedSheet) (grid, error) {
-	g := grid{name: cmp.Or(s.Name, "?")}
+	g := grid{isSheet: true}
 	var l line
 	var kind, style string
 	var column int

@@ -1,0 +1,78 @@
+package runs
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/chaperone/chaperone/store"
+)
+
+// FollowUp adds an instruction to a task. If the run has ended, it is queued
+// again with its history and fresh budgets; a paused run stays paused.
+func (m *Manager) FollowUp(ctx context.Context, id, text string) error {
+	if text = strings.TrimSpace(text); text == "" || len(text) > maxTextBytes {
+		return Invalid("text", "a follow-up needs some text, and may have %d bytes", maxTextBytes)
+	}
+	step := store.Step{Kind: store.StepUser, Tool: followUpTool, Text: m.Redact(text)}
+	return m.command(ctx, id, func(r *run, row store.Run) error {
+		if row.Kind != KindTask {
+			return Conflict("run %s is driven by its client, and takes no follow-up", id)
+		}
+		if taken, err := r.instructLeg(step); taken {
+			return err
+		}
+		if err := r.awaitEnding(ctx); err != nil {
+			return err
+		}
+		row, err := m.store.Run(ctx, id)
+		if err != nil {
+			return err
+		}
+		if !row.State.Ended() {
+			return r.addStep(step)
+		}
+		return r.reopen(row, step)
+	})
+}
+
+// instructLeg stores the follow-up and passes it on, if a leg is at work.
+func (r *run) instructLeg(step store.Step) (taken bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.leg == nil || r.leg.ending {
+		return false, nil
+	}
+	if err = r.addStep(step); err == nil && r.leg.agent != nil {
+		r.leg.agent.Instruct(step.Text, false)
+	}
+	return true, err
+}
+
+func (r *run) reopen(row store.Run, step store.Step) error {
+	s, err := SpecOf(row)
+	if err != nil {
+		return err
+	}
+	if _, err := r.m.ready(s); err != nil {
+		return err
+	}
+	step.Status = reopened
+	if err := r.addStep(step); err != nil {
+		return err
+	}
+	return r.enqueue("", func(row *store.Run) { row.Answer, row.Data, row.GoalMet, row.Criteria = "", nil, nil, nil })
+}
+
+// A follow-up is stored as a step, so that one not yet read survives a restart.
+const (
+	followUpTool = "follow_up"
+	// reopened marks a follow-up that came after the run had ended.
+	reopened = "reopened"
+)
+
+func (r *run) followUpsAfter(ctx context.Context, read int) ([]store.Step, error) {
+	steps, err := r.m.store.Steps(context.WithoutCancel(ctx), r.id, 0, 0)
+	steps = slices.DeleteFunc(steps, func(s store.Step) bool { return s.Kind != store.StepUser || s.Tool != followUpTool })
+	return steps[min(read, len(steps)):], err
+}

@@ -28,6 +28,12 @@ const (
 	exitInterrupted      = 130
 )
 
+// The codes of the failures that are the command's own, and not the daemon's.
+const (
+	codeFailed      = "failed"
+	codeInterrupted = "interrupted"
+)
+
 // exitError ends the program with a code of its own. Its result has been printed already.
 type exitError struct {
 	code    int
@@ -102,7 +108,7 @@ func (a *app) report(err error) int {
 		return 0
 	}
 	if errors.Is(err, context.Canceled) {
-		err = &exitError{exitInterrupted, "interrupted"}
+		err = &client.Error{Code: codeInterrupted, Message: "interrupted"}
 	}
 	message := oneLine(err.Error())
 	if client.CodeOf(err) == client.CodeInvalid {
@@ -115,7 +121,7 @@ func (a *app) report(err error) int {
 	}
 	refusal, ok := errors.AsType[*client.Error](err)
 	if !ok {
-		refusal = &client.Error{Code: "failed", Message: err.Error()}
+		refusal = &client.Error{Code: codeFailed, Message: err.Error()}
 	}
 	if _, ok := errors.AsType[*daemon.ConfigError](err); ok {
 		refusal.Code = client.CodeInvalid
@@ -126,6 +132,8 @@ func (a *app) report(err error) int {
 		return exitUsage
 	case string(engine.CodeApprovalRequired):
 		return exitApprovalRequired
+	case codeInterrupted:
+		return exitInterrupted
 	}
 	return exitFailure
 }

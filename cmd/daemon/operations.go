@@ -63,7 +63,7 @@ func (a *app) extractCommand() *cobra.Command {
 		if schema == "" {
 			return outcome, usage("extract needs --schema FILE")
 		}
-		if request.Schema, err = a.readSchema(schema); err != nil {
+		if request.Schema, err = a.readSchema(ctx, schema); err != nil {
 			return outcome, err
 		}
 		return c.Extract(ctx, request)

@@ -184,7 +184,7 @@ func withReplaceFlag(err error) error {
 }
 
 // readInput reads a file, or stdin for "-".
-func (a *app) readInput(path string, most int) ([]byte, error) {
+func (a *app) readInput(ctx context.Context, path string, most int) ([]byte, error) {
 	source := a.stdin
 	if path != "-" {
 		file, err := os.Open(path)
@@ -194,8 +194,10 @@ func (a *app) readInput(path string, most int) ([]byte, error) {
 		defer file.Close()
 		source = file
 	}
-	data, err := io.ReadAll(io.LimitReader(source, int64(most)+1))
+	data, err := untilInterrupted(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(source, int64(most)+1)) })
 	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
 	case err != nil:
 		return nil, usage("%v", err)
 	case len(data) == 0:
@@ -212,7 +214,7 @@ func (a *app) importRecipeCommand() *cobra.Command {
 		Use: "import FILE", Short: "Add a recipe from a file, or from stdin for -", Args: takes("FILE"),
 		Long: "Add a recipe from a file. It brings no permission with it: it runs once you have named its\nsites with --allow, here or when you run it.",
 		RunE: a.withPatience(func(ctx context.Context, c *client.Client, args []string) error {
-			source, err := a.readInput(args[0], chores.MaxRecipeBytes)
+			source, err := a.readInput(ctx, args[0], chores.MaxRecipeBytes)
 			if err != nil {
 				return err
 			}

@@ -82,7 +82,7 @@ func (a *app) runRecipeCommand() *cobra.Command {
 				return err
 			}
 			if rows != "" {
-				if request.Rows, err = a.readInput(rows, chores.MaxRowsBytes); err != nil {
+				if request.Rows, err = a.readInput(ctx, rows, chores.MaxRowsBytes); err != nil {
 					return err
 				}
 				request.RowsName = filepath.Base(rows)

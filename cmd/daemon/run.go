@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -57,25 +55,16 @@ func (s *scopeFlags) fill(spec *client.Spec) (err error) {
 }
 
 // readSchema reads a JSON Schema from a file, or from stdin for "-".
-func (a *app) readSchema(path string) (json.RawMessage, error) {
-	source := a.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, usage("--schema: %v", err)
-		}
-		defer file.Close()
-		source = file
-	}
+func (a *app) readSchema(ctx context.Context, path string) (json.RawMessage, error) {
 	// The parser refuses far less than this, and says so.
-	data, err := io.ReadAll(io.LimitReader(source, 1<<20))
+	data, err := a.readInput(ctx, path, 1<<20)
 	if err == nil {
 		_, err = policy.ParseSchema(data)
 	}
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		return nil, usage("--schema: %v", err)
 	}
-	return data, nil
+	return data, err
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -99,7 +88,7 @@ func (a *app) runCommand() *cobra.Command {
 			spec.Task = args[0]
 			err := scope.fill(&spec)
 			if err == nil && schema != "" {
-				spec.Schema, err = a.readSchema(schema)
+				spec.Schema, err = a.readSchema(ctx, schema)
 			}
 			if err != nil {
 				return err

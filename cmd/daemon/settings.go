@@ -25,7 +25,7 @@ func (a *app) modelCommand() *cobra.Command {
 		Args: takes("PROVIDER/NAME"), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withPatience(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if choice.Model = args[0]; withKey {
-				if choice.Key, err = a.readHidden("Key"); err != nil {
+				if choice.Key, err = a.readHidden(ctx, "Key"); err != nil {
 					return err
 				}
 			}
@@ -53,18 +53,42 @@ func (a *app) modelCommand() *cobra.Command {
 
 const maxHiddenBytes = 8 << 10
 
-func (a *app) readHidden(what string) (string, error) {
-	if !a.interactive {
-		key, err := io.ReadAll(io.LimitReader(a.stdin, maxHiddenBytes+1))
-		if len(key) > maxHiddenBytes {
-			return "", usage("stdin may hold %d bytes", maxHiddenBytes)
+// readHidden reads a secret from a prompt that does not echo, or else from stdin.
+func (a *app) readHidden(ctx context.Context, what string) (string, error) {
+	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.stdin, maxHiddenBytes+1)) }
+	if a.interactive {
+		terminal := int(os.Stdin.Fd())
+		before, err := term.GetState(terminal)
+		if err != nil {
+			return "", err
 		}
-		return string(key), err
+		defer term.Restore(terminal, before) //nolint:errcheck // It matters only after Ctrl-C, which would leave the echo off.
+		fmt.Fprint(a.stderr, what+" (not shown): ")
+		defer fmt.Fprintln(a.stderr)
+		read = func() ([]byte, error) { return term.ReadPassword(terminal) }
 	}
-	fmt.Fprint(a.stderr, what+" (not shown): ")
-	defer fmt.Fprintln(a.stderr)
-	key, err := term.ReadPassword(int(os.Stdin.Fd()))
-	return string(key), err
+	value, err := untilInterrupted(ctx, read)
+	if len(value) > maxHiddenBytes {
+		return "", usage("the value may have %d bytes", maxHiddenBytes)
+	}
+	return string(value), err
+}
+
+// untilInterrupted gives up on a read at Ctrl-C. The read itself cannot be cancelled, and ends with the program.
+func untilInterrupted(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // undoCommand is a command that takes one name and has nothing to show for it.

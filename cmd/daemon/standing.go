@@ -126,7 +126,7 @@ func (a *app) secretCommand() *cobra.Command {
 			if secret.Origin == "" {
 				return usage("say where it may be typed, as in --origin https://app.example.com")
 			}
-			value, err := a.readHidden("Secret")
+			value, err := a.readHidden(ctx, "Secret")
 			if err != nil {
 				return err
 			}

@@ -2,8 +2,6 @@ package cli_test
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -30,11 +28,7 @@ func inspect(t *testing.T, d *daemontest.Daemon, site *daemontest.Notes) {
 
 func extract(t *testing.T, d *daemontest.Daemon, site *daemontest.Notes) {
 	with := func(schema string) daemontest.Result {
-		path := filepath.Join(t.TempDir(), "schema.json")
-		if err := os.WriteFile(path, []byte(schema), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return d.CLI("extract", site.URL, "--allow", site.Host, "--schema", path)
+		return d.CLI("extract", site.URL, "--allow", site.Host, "--schema", file(t, "schema.json", schema))
 	}
 	want(t, with(`{"$ref": "https://elsewhere.example/s.json"}`), 2, "--schema")
 	if site.Visited() {

@@ -17,7 +17,7 @@ import (
 	"github.com/chaperone/chaperone/store"
 )
 
-// These share one daemon, which has no model until the last.
+// These share one daemon, which has no model until a case sets one.
 func TestChoresThatRepeat(t *testing.T) {
 	var told daemontest.Buffer
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(&told, r.Body) }))
@@ -28,7 +28,7 @@ func TestChoresThatRepeat(t *testing.T) {
 		test func(*testing.T, *daemontest.Daemon, *daemontest.Notes, *daemontest.Buffer)
 	}{
 		{"an import, a grant and a watch", importGrantAndWatch}, {"rows in a pipe", rowsInAPipe}, {"rows in a terminal", rowsInATerminal},
-		{"mistakes", repeatingMistakes}, {"a saved run", savedRun},
+		{"mistakes", repeatingMistakes}, {"a saved run", savedRun}, {"a mend", rejectedThenAcceptedMend},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, d.In(t), daemontest.StartNotes(t), &told) })
 	}
@@ -191,4 +191,29 @@ func savedRun(t *testing.T, d *daemontest.Daemon, site *daemontest.Notes, _ *dae
 	if more := len(model.Conversations()) - asked; more > 0 {
 		t.Errorf("the replay asked the model %d times", more)
 	}
+}
+
+func rejectedThenAcceptedMend(t *testing.T, d *daemontest.Daemon, site *daemontest.Notes, _ *daemontest.Buffer) {
+	model := modeltest.Start(t, modeltest.On("pick", "button", "Save note", nil))
+	d.JSON(nil, "model", "set", modeltest.Name, "--url", model.URL)
+	outdated := strings.Replace(site.Recipe(), "name: Save note}", "name: Put away}, wait: 1", 1)
+	d.JSON(nil, "recipe", "import", file(t, "old.yaml", outdated), "--name", "old", "--allow", site.Host)
+	replay := func(note, says string) {
+		t.Helper()
+		r := begin(t, d.Command("recipe", "run", "old", "--set", "note="+note))
+		d.JSON(nil, "approve", d.AwaitApproval("").ID)
+		want(t, r.end(), 0, says)
+	}
+
+	replay("tea", "with 1 model calls")
+	want(t, d.CLI("recipe", "show", "old"), 0, `After:  Click button "Save note"`, "chaperone recipe reject old")
+	want(t, d.CLI("recipe", "reject", "old"), 0, "old is as it was")
+	want(t, d.CLI("recipe", "show", "old", "--source"), 0, "Put away")
+	want(t, d.CLI("recipe", "accept", "old"), 1, "no mend waits")
+
+	replay("rice", "with 1 model calls")
+	want(t, d.CLI("recipe", "accept", "old"), 0, `Before: Click button "Put away"`)
+	want(t, d.CLI("recipe", "reject", "old"), 1, "no mend waits")
+	replay("salt", "with 0 model calls")
+	site.WantPosts(t, "/save tea", "/save rice", "/save salt")
 }

@@ -59,7 +59,11 @@ func TestCommands(t *testing.T) {
 }
 
 func follow(t *testing.T, d *daemontest.Daemon, args ...string) *running {
-	r := begin(t, d.Command(append([]string{"run"}, args...)...))
+	return untilTheCard(t, d, append([]string{"run"}, args...)...)
+}
+
+func untilTheCard(t *testing.T, d *daemontest.Daemon, args ...string) *running {
+	r := begin(t, d.Command(args...))
 	d.Await("the card", func() bool { return strings.Contains(r.stderr.String(), "chaperone deny") })
 	return r
 }
@@ -102,10 +106,19 @@ func deniedRun(t *testing.T, d *daemontest.Daemon, site *daemontest.Notes) {
 func interruptedRun(t *testing.T, d *daemontest.Daemon, site *daemontest.Notes) {
 	r := follow(t, d, site.Task("Save the note")...)
 	card := d.AwaitApproval("")
-	if err := r.Process.Signal(os.Interrupt); err != nil {
-		t.Fatal(err)
+	interrupt := func(r *running) daemontest.Result {
+		if err := r.Process.Signal(os.Interrupt); err != nil {
+			t.Fatal(err)
+		}
+		return want(t, r.end(), 130)
 	}
-	want(t, r.end(), 130)
+	var failure client.Failure
+	printed := interrupt(untilTheCard(t, d, "runs", "watch", card.RunID, "--json")).Stdout
+	if err := json.Unmarshal([]byte(printed), &failure); err != nil || failure.Error.Code != "interrupted" {
+		t.Errorf("an interrupted watch printed %q", printed)
+	}
+	d.AwaitState(card.RunID, store.RunWaiting)
+	interrupt(r)
 	d.AwaitState(card.RunID, store.RunStopped)
 	want(t, d.CLI("approve", card.ID), 1)
 	site.WantPosts(t)

@@ -43,3 +43,16 @@ func terminal(t *testing.T, d *daemontest.Daemon, site *daemontest.Notes) {
 	}
 	site.WantPosts(t, "/save milk")
 }
+
+func TestCtrlCEndsAHiddenPrompt(t *testing.T) {
+	d := daemontest.Start(t, daemontest.Options{NoBrowser: true})
+	command := inTerminal(d.Command("secret", "set", "bank", "--origin", "https://bank.example"))
+	keyboard, err := command.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := begin(t, command)
+	d.Await("the prompt", func() bool { return strings.Contains(r.stdout.String(), "not shown") })
+	fmt.Fprint(keyboard, "\x03")
+	d.Await("the end", func() bool { return strings.Contains(r.stdout.String(), "chaperone: interrupted") })
+}

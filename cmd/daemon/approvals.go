@@ -13,7 +13,7 @@ import (
 func pendingIDs(ctx context.Context, c *client.Client) (ids []cobra.Completion) {
 	cards, _ := c.Approvals(ctx, client.ApprovalQuery{})
 	for _, card := range cards {
-		ids = append(ids, cobra.CompletionWithDesc(card.ID, inert(clip(card.Summary, 60))))
+		ids = append(ids, completion(card.ID, card.Summary))
 	}
 	return ids
 }

@@ -33,13 +33,22 @@ type follower struct {
 	cards []client.Approval
 	// asking is true from a prompt to its answer. In between, a pipe's lines wait for the next one.
 	asking bool
-	// granted is the last card that was shown as approved by a grant.
+	// state is the last wait that was shown, and granted the last card that was shown as approved by a grant.
 	state, granted string
 	// batch is true for a run over rows, which shows those in place of its steps. lastRow is the newest that was shown.
 	batch   bool
 	lastRow int
 	// review is on screen in place of the first card.
 	review *client.Review
+}
+
+// started follows a run that this command has started, or only prints its id.
+func (a *app) started(ctx context.Context, c *client.Client, run client.Run, detach bool) error {
+	if detach {
+		return a.result(run, run.ID)
+	}
+	a.tellIn(faint, "Started run %s.", run.ID)
+	return a.follow(ctx, c, run.ID, stopOnInterrupt)
 }
 
 // follow stays with a run until it ends, prints its result, and fails unless it succeeded.

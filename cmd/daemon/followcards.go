@@ -1,21 +1,16 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/store"
 )
 
 // How a follower puts cards to the person at the terminal, and reads the answers.
-
-// typeAheadWait is ample for reading a line that the terminal already holds.
-const typeAheadWait = 250 * time.Millisecond
 
 func (f *follower) track(ctx context.Context, card client.Approval) {
 	i := slices.IndexFunc(f.cards, func(c client.Approval) bool { return c.ID == card.ID })
@@ -58,26 +53,6 @@ func (f *follower) commands(card client.Approval) string {
 		return reviewCommands(*f.review)
 	}
 	return cardCommands(card)
-}
-
-// listen starts reading stdin. At a terminal it drops what was typed before the card was shown.
-func (a *app) listen() {
-	if a.lines == nil {
-		a.lines = make(chan string)
-		go func(lines chan<- string) {
-			defer close(lines)
-			for scanner := bufio.NewScanner(a.stdin); scanner.Scan(); {
-				lines <- scanner.Text()
-			}
-		}(a.lines)
-	}
-	for open := stdinIsTerminal(); open; {
-		select {
-		case _, open = <-a.lines:
-		case <-time.After(typeAheadWait):
-			return
-		}
-	}
 }
 
 func (f *follower) prompt(card client.Approval) {

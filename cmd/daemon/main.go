@@ -1,5 +1,5 @@
-// Command chaperone is the daemon and its command line. The commands are thin: all but serve go
-// through daemon/client.
+// Command chaperone is the daemon and its command line. The commands are thin: those that need a
+// running daemon go through daemon/client.
 package main
 
 import (

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,30 +16,13 @@ import (
 func recipeNames(ctx context.Context, c *client.Client) (names []cobra.Completion) {
 	all, _ := c.Recipes(ctx)
 	for _, entry := range all {
-		names = append(names, cobra.CompletionWithDesc(entry.Name, inert(clip(entry.Description, 60))))
+		names = append(names, completion(entry.Name, entry.Description))
 	}
 	return names
 }
 
-// listing makes a command that lists, both by itself and as its own subcommand "list".
-func (a *app) listing(name, short, example string, list action, others ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: name, Aliases: []string{name + "s"}, Short: short, Example: example, Args: takes(), RunE: a.withClient(list)}
-	command.AddCommand(&cobra.Command{Use: "list", Short: "List the " + name + "s", Args: takes(), RunE: command.RunE})
-	command.AddCommand(others...)
-	return command
-}
-
-// listed prints rows under their header, or says how to get the first.
-func (a *app) listed(value any, rows [][]string, none string) error {
-	if len(rows) == 1 && !a.json {
-		a.tell("%s", none)
-		return nil
-	}
-	return a.result(value, table(rows))
-}
-
 func (a *app) recipeCommand() *cobra.Command {
-	remove := a.undoCommand("delete", "NAME", "Delete a recipe, with its grants", "Deleted", (*client.Client).DeleteRecipe)
+	remove := a.plainVerb("delete", "NAME", "Delete a recipe, with its grants", "Deleted", (*client.Client).DeleteRecipe)
 	remove.ValidArgsFunction = a.completeFrom(recipeNames)
 	return a.listing("recipe", "Save a run as a recipe, and replay it without a model", `  chaperone recipe save RUN expense
   chaperone recipe run expense --set amount=12.50
@@ -181,31 +162,6 @@ func withReplaceFlag(err error) error {
 		refusal.Message += " with --replace"
 	}
 	return err
-}
-
-// readInput reads a file, or stdin for "-".
-func (a *app) readInput(ctx context.Context, path string, most int) ([]byte, error) {
-	source := a.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, usage("%v", err)
-		}
-		defer file.Close()
-		source = file
-	}
-	data, err := untilInterrupted(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(source, int64(most)+1)) })
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case err != nil:
-		return nil, usage("%v", err)
-	case len(data) == 0:
-		return nil, usage("%s is empty", path)
-	case len(data) > most:
-		return nil, usage("%s is too large: it may have %d KiB", path, most>>10)
-	}
-	return data, nil
 }
 
 func (a *app) importRecipeCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chaperone/chaperone/agent/recipe"
 	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/daemon/client"
-	"github.com/chaperone/chaperone/policy"
 )
 
 // replayFlags are what a recipe's run and its schedule have in common.
@@ -41,24 +41,13 @@ func (f *replayFlags) fill(ctx context.Context, c *client.Client, name string) (
 		}
 		f.request.Values[key] = value
 	}
-	recipe, err := c.Recipe(ctx, name)
-	for _, p := range recipe.Parameters {
-		if path := f.request.Values[p.Name]; p.Kind == "file" && path != "" && err == nil {
+	saved, err := c.Recipe(ctx, name)
+	for _, p := range saved.Parameters {
+		if path := f.request.Values[p.Name]; p.Kind == recipe.KindFile && path != "" && err == nil {
 			f.request.Values[p.Name], err = filepath.Abs(path)
 		}
 	}
 	return err
-}
-
-func parseClasses(names []string) (classes []policy.Class, err error) {
-	for _, name := range names {
-		class, err := policy.ParseClass(name)
-		if err != nil {
-			return nil, usage("--permit: %v", err)
-		}
-		classes = append(classes, class)
-	}
-	return classes, nil
 }
 
 func (a *app) runRecipeCommand() *cobra.Command {
@@ -97,14 +86,10 @@ func (a *app) runRecipeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if detach {
-				return a.result(run, run.ID)
-			}
 			if a.results = results; rows != "" && results == "" {
 				a.results = resultsBeside(rows, run.ID)
 			}
-			a.tellIn(faint, "Started run %s.", run.ID)
-			return a.follow(ctx, c, run.ID, stopOnInterrupt)
+			return a.started(ctx, c, run, detach)
 		}),
 	}
 	replay.add(command)
@@ -117,7 +102,7 @@ func (a *app) runRecipeCommand() *cobra.Command {
 	flags.BoolVar(&request.Again, "again", false, "also send the rows that an earlier run finished")
 	flags.BoolVar(&request.Strict, "strict", false, "block frames, scripts and images from other hosts too")
 	flags.BoolVar(&request.ReadOnly, "read-only", false, "refuse every change")
-	flags.BoolVar(&detach, "detach", false, "print the run's id, and return at once")
+	addDetachFlag(flags, &detach)
 	return command
 }
 

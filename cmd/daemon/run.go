@@ -2,70 +2,11 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/chaperone/chaperone/daemon/client"
-	"github.com/chaperone/chaperone/policy"
 )
-
-// addReachFlags adds the flags that say where work may go.
-func addReachFlags(flags *pflag.FlagSet, r *client.Reach) {
-	flags.StringSliceVar(&r.Allow, "allow", nil, "a `host` that may be opened, with its subdomains; repeatable")
-	flags.BoolVar(&r.Strict, "strict", false, "block frames, scripts and images from other hosts too")
-	flags.StringSliceVar(&r.AllowAssets, "allow-assets", nil, "a `host` whose scripts and images load under --strict; repeatable")
-	flags.BoolVar(&r.AllowPrivate, "allow-private", false, "let an allowed name lead to a private address")
-	flags.StringVar(&r.Browser, "browser", "", "the browser profile's `id` (default: the connected one)")
-}
-
-// scopeFlags are what a task and an MCP client have in common.
-type scopeFlags struct {
-	reach         client.Reach
-	permit, files []string
-}
-
-func (s *scopeFlags) add(command *cobra.Command) {
-	addReachFlags(command.Flags(), &s.reach)
-	addPermitFlag(command, &s.permit)
-	command.Flags().StringArrayVar(&s.files, "file", nil, "a `path` that may be uploaded; repeatable")
-}
-
-func addPermitFlag(command *cobra.Command, names *[]string) {
-	command.Flags().StringSliceVar(names, "permit", nil, "ask about a `class` (purchase, post or account) instead of handing it over; repeatable")
-	_ = command.RegisterFlagCompletionFunc("permit", cobra.FixedCompletions([]string{"purchase", "post", "account"}, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func (s *scopeFlags) fill(spec *client.Spec) (err error) {
-	spec.Allow, spec.AllowAssets, spec.Strict = s.reach.Allow, s.reach.AllowAssets, s.reach.Strict
-	spec.AllowPrivate, spec.Browser = s.reach.AllowPrivate, s.reach.Browser
-	if spec.Permit, err = parseClasses(s.permit); err != nil {
-		return err
-	}
-	for _, file := range s.files {
-		path, err := filepath.Abs(file)
-		if err != nil {
-			return err
-		}
-		spec.Files = append(spec.Files, path)
-	}
-	return nil
-}
-
-// readSchema reads a JSON Schema from a file, or from stdin for "-".
-func (a *app) readSchema(ctx context.Context, path string) (json.RawMessage, error) {
-	// The parser refuses far less than this, and says so.
-	data, err := a.readInput(ctx, path, 1<<20)
-	if err == nil {
-		_, err = policy.ParseSchema(data)
-	}
-	if err != nil && ctx.Err() == nil {
-		return nil, usage("--schema: %v", err)
-	}
-	return data, err
-}
 
 func (a *app) runCommand() *cobra.Command {
 	var (
@@ -97,11 +38,7 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if detach {
-				return a.result(run, run.ID)
-			}
-			a.tellIn(faint, "Started run %s.", run.ID)
-			return a.follow(ctx, c, run.ID, stopOnInterrupt)
+			return a.started(ctx, c, run, detach)
 		}),
 	}
 	scope.add(command)
@@ -117,6 +54,6 @@ func (a *app) runCommand() *cobra.Command {
 	flags.Float64Var(&spec.MaxCost, "max-cost", 0, "stop at this cost in `USD`")
 	flags.StringVar(&schema, "schema", "", "a JSON Schema `file` that the answer must fit")
 	flags.StringVar(&key, "key", "", "an idempotency `key`: a repeat finds the first run")
-	flags.BoolVar(&detach, "detach", false, "print the run's id, and return at once")
+	addDetachFlag(flags, &detach)
 	return command
 }

@@ -15,7 +15,7 @@ import (
 func runIDs(ctx context.Context, c *client.Client) (ids []cobra.Completion) {
 	all, _ := c.Runs(ctx, client.RunQuery{})
 	for _, run := range all {
-		ids = append(ids, cobra.CompletionWithDesc(run.ID, inert(clip(run.Task, 60))))
+		ids = append(ids, completion(run.ID, run.Task))
 	}
 	return ids
 }
@@ -34,15 +34,11 @@ func (a *app) runsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(all) == 0 && !a.json {
-				a.tell("No runs.")
-				return nil
-			}
 			rows := [][]string{{"ID", "STATE", "STARTED", "TASK"}}
 			for _, run := range all {
 				rows = append(rows, []string{run.ID, string(run.State), run.CreatedAt.Local().Format("Jan 02 15:04"), clip(run.Task, 60)})
 			}
-			return a.result(all, table(rows))
+			return a.listed(all, rows, "No runs.")
 		}),
 	}
 	flags := command.Flags()

@@ -1,65 +1,14 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"os"
 	"runtime"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chaperone/chaperone/cmd/daemon/internal/service"
-	"github.com/chaperone/chaperone/daemon"
-	"github.com/chaperone/chaperone/daemon/client"
 )
-
-func (a *app) doctorCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "doctor",
-		Short: "Check the installation, and say how to mend it",
-		Long:  "Check the settings, files, database, port, browser, extension, guard and model.\nThe model is asked for one real tool call.",
-		Args:  takes(),
-		RunE: func(command *cobra.Command, _ []string) error {
-			findings := []daemon.Finding{{Check: "settings", OK: true, Detail: "no mistakes"}}
-			if config, err := loadConfig(command.Flags()); err != nil {
-				findings[0].OK, findings[0].Detail = false, err.Error()
-			} else {
-				findings = append(findings, daemon.Diagnose(command.Context(), config)...)
-			}
-			var rows [][]string
-			var failure error
-			for _, finding := range findings {
-				mark := "ok"
-				if !finding.OK {
-					mark, failure = "FAIL", &exitError{exitFailure, "not every check passed"}
-				}
-				rows = append(rows, []string{mark, finding.Check, finding.Detail})
-			}
-			return errors.Join(a.result(findings, table(rows)), failure)
-		},
-	}
-}
-
-func (a *app) shutdownCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "shutdown",
-		Short: "Stop the daemon; unfinished tasks go on at its next start",
-		Args:  takes(),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-			if err := c.Shutdown(ctx); err != nil {
-				return err
-			}
-			ctx, cancel := context.WithTimeout(ctx, time.Minute)
-			defer cancel()
-			if err := daemon.AwaitStopped(ctx, a.home); err != nil {
-				return fmt.Errorf("the daemon has not stopped yet: %w", err)
-			}
-			return a.result(map[string]string{"stopped": c.URL()}, "The daemon has stopped.")
-		}),
-	}
-}
 
 func describeService(command *cobra.Command) (service.Service, error) {
 	config, err := loadConfig(command.Flags())

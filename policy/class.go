@@ -6,12 +6,8 @@
 package policy
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 )
@@ -76,13 +72,6 @@ func (v Verdict) String() string {
 	return nameOf(int(v), "refuse", "allow", "ask", "hand over")
 }
 
-func nameOf(i int, names ...string) string {
-	if i < 0 || i >= len(names) {
-		return fmt.Sprint(i)
-	}
-	return names[i]
-}
-
 // Confirm is how much of a run needs its owner. The zero value is the default.
 type Confirm struct {
 	// Permit lists those of purchase, post and account that ask instead of being handed over.
@@ -119,14 +108,4 @@ func (c Confirm) Validate() error {
 		return errors.New("a read-only run cannot permit a class; drop one of the two")
 	}
 	return nil
-}
-
-// Digest hashes the parts with their lengths, so that no two lists share a digest.
-func Digest(parts ...string) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		_, _ = hash.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
-		_, _ = io.WriteString(hash, part)
-	}
-	return hex.EncodeToString(hash.Sum(nil))
 }

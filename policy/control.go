@@ -231,10 +231,6 @@ func IsConfirmation(c Control) bool {
 	return name.confirms() || name.class().raised()
 }
 
-func oneOf(value string, options ...string) bool {
-	return slices.Contains(options, strings.ToLower(value))
-}
-
 func (c Control) isButton() bool {
 	return oneOf(c.Role, "button", "menuitem") || oneOf(c.Tag, "button") || oneOf(c.InputType, "submit", "button", "image")
 }

@@ -223,9 +223,3 @@ func standsAlone(text string, start, end int) bool {
 	}
 	return start == 0 || !isAlphanumeric(text[start-1]) || start >= 2 && text[start-2] == '\\' || start >= 3 && text[start-3] == '%'
 }
-
-func isAlphanumeric(b byte) bool {
-	return isDigit(b) || b >= 'a' && b <= 'z' || b >= 'A' && b <= 'Z'
-}
-
-func isDigit(b byte) bool { return b >= '0' && b <= '9' }

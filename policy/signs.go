@@ -22,112 +22,12 @@ type signs struct {
 	fields []Field
 }
 
-func (s *signs) name(f finding) {
+// noteWrite records a finding that names a write.
+func (s *signs) noteWrite(f finding) {
 	if f.raised() {
 		s.namesWrite = true
 		s.raise(f.class, f.word)
 	}
-}
-
-// verbIn finds the strictest verb of writing in a name. Verbs that are often
-// nouns, such as "share" or "archive", count only withWeak.
-func verbIn(tokens []string, withWeak bool) (found finding) {
-	lists := []struct {
-		names words.Names
-		class Class
-	}{{code.write, Write}, {code.delete, Delete}, {code.post, Post}, {code.account, Account}, {code.purchase, Purchase}}
-	var weak finding
-	for i := 0; i < len(tokens); i++ {
-		candidates := []string{tokens[i], gluedVerb(tokens[i])}
-		if i+1 < len(tokens) {
-			candidates = append([]string{tokens[i] + tokens[i+1]}, candidates...)
-		}
-	candidates:
-		for n, word := range candidates {
-			for _, list := range lists {
-				if !list.names[word] {
-					continue
-				}
-				if !code.weak[word] {
-					found.raise(list.class, word)
-				} else if withWeak {
-					weak.raise(list.class, word)
-				}
-				if n == 0 && len(candidates) == 3 {
-					i++
-				}
-				break candidates
-			}
-		}
-	}
-	// In deleteReply the weak verb is the object.
-	if found.class != Delete {
-		found.raise(weak.class, weak.word)
-	}
-	return found
-}
-
-// gluedVerb finds the verb in "deletefile" and "mediaupload", but none in "deleted" or "updatedat".
-func gluedVerb(token string) string {
-	if len(token) < 7 {
-		return ""
-	}
-	for verb := range code.glued {
-		if rest, ok := strings.CutPrefix(token, verb); ok && len(rest) >= 3 && rest[0] != 'd' && !strings.HasPrefix(rest, "ed") && rest != "ing" && rest != "ers" {
-			return verb
-		}
-	}
-	for verb := range code.glued {
-		if rest, ok := strings.CutSuffix(token, verb); ok && len(rest) >= 2 && rest != "last" && rest != "un" {
-			return verb
-		}
-	}
-	return ""
-}
-
-// actionIn judges an operation or the end of a path, which may be in any language.
-func actionIn(tokens []string) finding {
-	// getUpdate and listTrash read, whatever follows, unless they go on to a second deed.
-	if len(tokens) > 1 && code.listingVerb[tokens[0]] && !slices.Contains(tokens, "and") && !slices.Contains(tokens, "or") {
-		return verbIn(tokens, false)
-	}
-	found := verbIn(tokens, true)
-	if !found.raised() {
-		for _, m := range words.Find(tokens) {
-			for _, verb := range verbClasses {
-				if m.Tag.Has(verb.tag) && !m.Tag.Has(words.Noun) {
-					found.raise(verb.class, m.Text)
-				}
-			}
-			if m.Tag.Has(words.Save) && !isASCII(m.Text) {
-				found.raise(Write, m.Text)
-			}
-		}
-	}
-	if found.class == Write && code.creates.In(tokens) != "" {
-		f := nounIn(tokens[len(tokens)-1:])
-		found.raise(f.class, f.word)
-	}
-	if word := code.accountNoun.In(tokens); word != "" && found.raised() {
-		found.raise(Account, found.word+" "+word)
-	}
-	if word := code.contact.In(tokens); word != "" && oneOf(found.word, "update", "change", "set") {
-		found.raise(Account, found.word+" "+word)
-	}
-	return found
-}
-
-func nounIn(tokens []string) finding {
-	word := strings.Join(tokens, "")
-	switch {
-	case code.purchaseNoun[word]:
-		return finding{Purchase, word}
-	case code.accountNoun[word]:
-		return finding{Account, word}
-	case code.postNoun[word]:
-		return finding{Post, word}
-	}
-	return finding{}
 }
 
 var sqlWrite = regexp.MustCompile(`(?i)(?:^|;)\s*(?:(delete\s+from|drop\s+(?:table|database|schema|index|view|user)|truncate\s+table)|insert\s+into|update\s+\S+\s+set|(?:alter|create)\s+(?:table|database|user)|grant\s+\w+\s+on)\b`)
@@ -137,12 +37,12 @@ func (p Parsed) signs() signs {
 	s := p.bareSigns()
 	switch p.Method {
 	case methodDelete:
-		s.name(finding{Delete, p.Method})
+		s.noteWrite(finding{Delete, p.Method})
 	case methodPut, methodPatch:
-		s.name(finding{Write, p.Method})
+		s.noteWrite(finding{Write, p.Method})
 	}
 	if p.graphQL.mutates {
-		s.name(finding{Write, "mutation"})
+		s.noteWrite(finding{Write, "mutation"})
 	}
 	// A socket's path was chosen once, for all its messages.
 	if p.Kind != Message {
@@ -150,7 +50,7 @@ func (p Parsed) signs() signs {
 	}
 	for _, operation := range s.operations {
 		if !p.opensOrLeavesEditor(operation, s) {
-			s.name(actionIn(operation))
+			s.noteWrite(actionIn(operation))
 		}
 	}
 	for _, f := range s.fields {
@@ -193,9 +93,9 @@ func (s *signs) readPath(p Parsed) {
 	}
 	for i, segment := range s.path {
 		if i == len(s.path)-1 {
-			s.name(actionIn(segment))
+			s.noteWrite(actionIn(segment))
 		} else if f := verbIn(segment, false); len(segment) <= 2 {
-			s.name(f) // a longer one is a title
+			s.noteWrite(f) // a longer one is a title
 		}
 	}
 	// /account/delete and /password/change, but not /account/notes/delete.
@@ -209,18 +109,18 @@ func (s *signs) readField(f Field) {
 	switch {
 	case f.File:
 		if f.Value != "" {
-			s.name(finding{Write, "file"})
+			s.noteWrite(finding{Write, "file"})
 		}
 	case f.Incidental() || operationInName(f.Name) != "":
 	case code.hintField.Whole(name):
 		if len(f.Value) <= 40 {
-			s.name(verbIn(words.Identifier(f.Value), false))
+			s.noteWrite(verbIn(words.Identifier(f.Value), false))
 		}
 	case oneOf(strings.Join(name, ""), "query", "sql", "statement", "q", "body") && sqlWrite.MatchString(f.Value):
 		if sqlWrite.FindStringSubmatch(f.Value)[1] != "" {
-			s.name(finding{Delete, "SQL"})
+			s.noteWrite(finding{Delete, "SQL"})
 		}
-		s.name(finding{Write, "SQL"})
+		s.noteWrite(finding{Write, "SQL"})
 	case f.Value != "false" && f.Value != "null" && f.Value != "[]":
 		// A flag such as send_copy or remove_avatar rides on many forms, so only
 		// a bare verb sets the class.
@@ -231,7 +131,7 @@ func (s *signs) readField(f Field) {
 				found.class = Write
 			}
 			if len(tokens) > 0 && !oneOf(tokens[0], "last", "can", "is", "has", "show", "include", "allow") && !oneOf(tokens[len(tokens)-1], "time", "date", "at", "by") {
-				s.name(found)
+				s.noteWrite(found)
 			}
 		}
 	}
@@ -273,17 +173,17 @@ func (s *signs) readNouns(p Parsed) {
 func (p Parsed) getSigns() signs {
 	s := p.bareSigns()
 	if p.graphQL.mutates {
-		s.name(finding{Write, "mutation"})
+		s.noteWrite(finding{Write, "mutation"})
 	}
 	acts := func(tokens []string, lists ...words.Names) {
 		for _, list := range lists {
 			if word := list.In(tokens); word != "" {
-				s.name(finding{Write, word})
-				s.name(actionIn(tokens))
+				s.noteWrite(finding{Write, word})
+				s.noteWrite(actionIn(tokens))
 			}
 		}
 		if f := actionIn(tokens); f.class == Delete && !code.weak[f.word] {
-			s.name(f)
+			s.noteWrite(f)
 		}
 	}
 	for _, operation := range s.operations {
@@ -310,7 +210,7 @@ func (p Parsed) getSigns() signs {
 	}
 	// /transfer?to=x&amount=5 has all it needs; /pay?invoice=5 shows a page.
 	if f := verbIn(s.last, true); len(s.last) == 1 && values > 1 && oneOf(f.word, "send", "transfer", "pay", "buy", "save", "update", "set", "vote") {
-		s.name(f)
+		s.noteWrite(f)
 	}
 	return s
 }

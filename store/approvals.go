@@ -183,7 +183,7 @@ func (tx *transaction) createApproval(a *Approval) error {
 		return err
 	}
 	values := a.columns()
-	if _, err := tx.exec("INSERT INTO approvals ("+approvalColumns+") VALUES ("+marks(len(values))+")", values...); err != nil {
+	if _, err := tx.exec("INSERT INTO approvals ("+approvalColumns+") VALUES ("+placeholders(len(values))+")", values...); err != nil {
 		return err
 	}
 	return tx.emit(a.RunID, EventApproval, a.ID)
@@ -220,8 +220,8 @@ func readApprovals(ctx context.Context, q querier, by ApprovalFilter, now time.T
 		if slices.Contains(stored, Expired) {
 			stored = append(stored, Pending, Approved)
 		}
-		f.add("state IN ("+marks(len(stored))+")", anys(stored)...)
-		f.add("iif("+overdue+", 'expired', state) IN ("+marks(len(by.States))+")", append([]any{micros(now)}, anys(by.States)...)...)
+		f.add("state IN ("+placeholders(len(stored))+")", anys(stored)...)
+		f.add("iif("+overdue+", 'expired', state) IN ("+placeholders(len(by.States))+")", append([]any{micros(now)}, anys(by.States)...)...)
 	}
 	newest := "SELECT seq FROM " + from + f.where() + " ORDER BY seq DESC LIMIT ?"
 	approvals, err := queryAll(ctx, q, (*Approval).columns,

@@ -81,7 +81,7 @@ func (s *Store) CreateBatch(ctx context.Context, batch Batch, rows []BatchRow, a
 				return err
 			}
 			values := row.columns()
-			if _, err := tx.exec("INSERT INTO batch_rows ("+rowColumns+") VALUES ("+marks(len(values))+")", values...); err != nil {
+			if _, err := tx.exec("INSERT INTO batch_rows ("+rowColumns+") VALUES ("+placeholders(len(values))+")", values...); err != nil {
 				return err
 			}
 		}

@@ -1,11 +1,9 @@
 package store
 
 import (
-	"crypto/rand"
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -68,54 +66,4 @@ func (c rawColumn) Scan(src any) error {
 		*c.raw = append(json.RawMessage(nil), data...)
 	}
 	return nil
-}
-
-func itself[T any](value *T) []any { return []any{value} }
-
-// marks returns n placeholders.
-func marks(n int) string {
-	return strings.TrimSuffix(strings.Repeat("?,", n), ",")
-}
-
-// filter builds a WHERE clause.
-type filter struct {
-	terms []string
-	args  []any
-}
-
-func (f *filter) add(term string, args ...any) {
-	f.terms = append(f.terms, term)
-	f.args = append(f.args, args...)
-}
-
-func (f *filter) where() string {
-	if len(f.terms) == 0 {
-		return ""
-	}
-	return " WHERE " + strings.Join(f.terms, " AND ")
-}
-
-func anys[T any](values []T) []any {
-	out := make([]any, len(values))
-	for i, v := range values {
-		out[i] = v
-	}
-	return out
-}
-
-// sqlLimit turns "0 means all" into SQLite's spelling.
-func sqlLimit(limit int) int {
-	if limit <= 0 {
-		return -1
-	}
-	return limit
-}
-
-// newID is short enough to type. Ids are names, not credentials.
-func newID(prefix string) string {
-	return prefix + "_" + strings.ToLower(rand.Text()[:12])
-}
-
-func notFound(what, id string) error {
-	return fmt.Errorf("%s %q: %w", what, id, ErrNotFound)
 }

@@ -11,7 +11,7 @@ const (
 	EventStep     = "step"
 	EventApproval = "approval"
 	EventRequest  = "request"
-	// EventSettings is a change to a site rule, a setting or a token. It has no run.
+	// EventSettings is a change to what belongs to no run, such as a site rule, a grant or a schedule.
 	EventSettings = "settings"
 )
 

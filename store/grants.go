@@ -134,7 +134,7 @@ func (tx *transaction) grant(card Approval, key, by string, terms GrantTerms, ru
 		return err
 	}
 	values := append(g.columns(), key, runID)
-	_, err := tx.exec("INSERT INTO grants ("+grantColumns+", key, run_id) VALUES ("+marks(len(values))+")", values...)
+	_, err := tx.exec("INSERT INTO grants ("+grantColumns+", key, run_id) VALUES ("+placeholders(len(values))+")", values...)
 	return err
 }
 

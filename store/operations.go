@@ -104,7 +104,7 @@ func (s *Store) Reserve(ctx context.Context, want Operation, limits Limits) (op 
 			LeaseUntil: tx.leaseEnd(limits.Lease), CreatedAt: tx.now, UpdatedAt: tx.now,
 		}
 		values := op.columns()
-		_, err = tx.exec("INSERT INTO operations ("+operationColumns+") VALUES ("+marks(len(values))+")", values...)
+		_, err = tx.exec("INSERT INTO operations ("+operationColumns+") VALUES ("+placeholders(len(values))+")", values...)
 		return err
 	})
 	if err != nil {

@@ -55,7 +55,7 @@ func (s *Store) AddRequest(ctx context.Context, request Request) (id int64, err 
 		}
 		request.CreatedAt = tx.now
 		values := request.columns()[1:]
-		if id, err = tx.insert("INSERT INTO requests ("+requestColumns+") VALUES ("+marks(len(values))+")", values...); err != nil {
+		if id, err = tx.insert("INSERT INTO requests ("+requestColumns+") VALUES ("+placeholders(len(values))+")", values...); err != nil {
 			return err
 		}
 		return tx.emit(request.RunID, EventRequest, strconv.FormatInt(id, 10))

@@ -140,7 +140,7 @@ func (s *Store) CreateRun(ctx context.Context, run Run) (Run, error) {
 		run.CreatedAt, run.UpdatedAt = tx.now, tx.now
 		values := append(run.columns(), run.searchText())
 		n, err := tx.exec("INSERT INTO runs ("+runFixedColumns+", "+runChangingColumns+", search) VALUES ("+
-			marks(len(values))+") ON CONFLICT (id) DO NOTHING", values...)
+			placeholders(len(values))+") ON CONFLICT (id) DO NOTHING", values...)
 		if err != nil {
 			return err
 		}
@@ -170,7 +170,7 @@ func (s *Store) Runs(ctx context.Context, by RunFilter) ([]Run, error) {
 	var f filter
 	index := "runs_listing"
 	if len(by.States) > 0 {
-		f.add("state IN ("+marks(len(by.States))+")", anys(by.States)...)
+		f.add("state IN ("+placeholders(len(by.States))+")", anys(by.States)...)
 	}
 	if by.Actor != "" {
 		f.add("actor = ?", by.Actor)
@@ -209,7 +209,7 @@ func (s *Store) UpdateRun(ctx context.Context, id string, change func(*Run) erro
 		run.ID, run.Actor, run.IdempotencyKey = before.ID, before.Actor, before.IdempotencyKey
 		run.CreatedAt, run.UpdatedAt = before.CreatedAt, tx.now
 		values := append(run.changingColumns(), run.searchText())
-		if _, err := tx.exec("UPDATE runs SET ("+runChangingColumns+", search) = ("+marks(len(values))+") WHERE id = ?",
+		if _, err := tx.exec("UPDATE runs SET ("+runChangingColumns+", search) = ("+placeholders(len(values))+") WHERE id = ?",
 			append(values, id)...); err != nil {
 			return err
 		}

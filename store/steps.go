@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -50,7 +50,7 @@ func (s *Store) AddStep(ctx context.Context, step Step) (Step, error) {
 		}
 		step.CreatedAt = tx.now
 		values := step.columns()[1:]
-		if step.ID, err = tx.insert("INSERT INTO steps ("+stepColumns+") VALUES ("+marks(len(values))+")", values...); err != nil {
+		if step.ID, err = tx.insert("INSERT INTO steps ("+stepColumns+") VALUES ("+placeholders(len(values))+")", values...); err != nil {
 			return err
 		}
 		return tx.emit(step.RunID, EventStep, strconv.FormatInt(step.ID, 10))
@@ -71,22 +71,10 @@ func readSteps(ctx context.Context, q querier, runID string, afterID int64, limi
 		"SELECT id, "+stepColumns+" FROM steps WHERE run_id = ? AND id > ? ORDER BY id LIMIT ?", runID, afterID, sqlLimit(limit))
 }
 
-// AppendTurn adds to the model's history, which is kept byte for byte for resuming.
-func (s *Store) AppendTurn(ctx context.Context, runID string, raw json.RawMessage) error {
-	if !json.Valid(raw) {
-		return fmt.Errorf("%w: a turn must be JSON", ErrInvalid)
-	}
-	return s.write(ctx, func(tx *transaction) error {
-		if err := tx.requireRun(runID); err != nil {
-			return err
-		}
-		_, err := tx.exec("INSERT INTO turns (run_id, raw) VALUES (?, ?)", runID, []byte(raw))
-		return err
-	})
-}
-
-// Turns returns the model's history, oldest first.
-func (s *Store) Turns(ctx context.Context, runID string) ([]json.RawMessage, error) {
-	return queryAll(ctx, s.readers, func(raw *json.RawMessage) []any { return []any{rawColumn{raw}} },
-		"SELECT raw FROM turns WHERE run_id = ? ORDER BY id", runID)
+// LatestSteps returns a run's last steps, oldest first.
+func (s *Store) LatestSteps(ctx context.Context, runID string, count int) ([]Step, error) {
+	steps, err := queryAll(ctx, s.readers, (*Step).columns,
+		"SELECT id, "+stepColumns+" FROM steps WHERE run_id = ? ORDER BY id DESC LIMIT ?", runID, count)
+	slices.Reverse(steps)
+	return steps, err
 }

@@ -5,6 +5,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"embed"
 	"errors"
@@ -142,3 +143,9 @@ func (s *Store) Close() error {
 func (s *Store) now() time.Time {
 	return time.UnixMicro(s.clock().UnixMicro()).UTC()
 }
+
+// newID is short enough to type. Ids are names, not credentials.
+func newID(prefix string) string {
+	return prefix + "_" + strings.ToLower(rand.Text()[:12])
+}
+

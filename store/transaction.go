@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"time"
 )
 
@@ -84,52 +83,6 @@ func (tx *transaction) requireRun(id string) error {
 	n, err := tx.count("SELECT count(*) FROM runs WHERE id = ?", id)
 	if err == nil && n == 0 {
 		return notFound("run", id)
-	}
-	return err
-}
-
-// querier is the readers' pool or an open transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-// queryAll scans each row into the fields that targets names. The result is never nil.
-func queryAll[T any](ctx context.Context, q querier, targets func(*T) []any, query string, args ...any) ([]T, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	rows, err := q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	all := []T{}
-	for rows.Next() {
-		var record T
-		if err := rows.Scan(targets(&record)...); err != nil {
-			return nil, err
-		}
-		all = append(all, record)
-	}
-	return all, rows.Err()
-}
-
-// queryOne returns the first row, or ErrNotFound.
-func queryOne[T any](ctx context.Context, q querier, targets func(*T) []any, query string, args ...any) (record T, err error) {
-	all, err := queryAll(ctx, q, targets, query, args...)
-	if err != nil {
-		return record, err
-	}
-	if len(all) == 0 {
-		return record, ErrNotFound
-	}
-	return all[0], nil
-}
-
-// nameMissing says what it was that queryOne did not find.
-func nameMissing(err error, what, id string) error {
-	if errors.Is(err, ErrNotFound) {
-		return notFound(what, id)
 	}
 	return err
 }

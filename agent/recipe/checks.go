@@ -19,26 +19,26 @@ var (
 	labelValue = regexp.MustCompile(`^(?:#+ )?([^:|\d\[]{2,40}?) ?(?::| \|) ([^|]{1,80})$`)
 )
 
-func squeezed(text string) string { return strings.Join(strings.Fields(text), "") }
+func withoutSpaces(text string) string { return strings.Join(strings.Fields(text), "") }
 
 // fresh keeps the texts that the page did not have before.
 func fresh(texts []string, before string) []string {
-	before = squeezed(refMarks.ReplaceAllString(before, ""))
-	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return strings.Contains(before, squeezed(text)) })
+	before = withoutSpaces(refMarks.ReplaceAllString(before, ""))
+	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return strings.Contains(before, withoutSpaces(text)) })
 }
 
 // checkAfter proposes what a replay must see to know that a write had its effect.
-func (b *builder) checkAfter(moves []move, i int) Step {
+func (p *proposer) checkAfter(moves []move, i int) Step {
 	m, check := moves[i], Step{Do: doCheck}
 	after := m.trace.After
 	if after == nil || m.Do == doType {
 		return check
 	}
 	check.NoErrors = len(after.Errors) == 0
-	if from, to := b.pathPattern(m.trace.From), b.pathPattern(m.trace.To); from != to {
+	if from, to := p.pathPattern(m.trace.From), p.pathPattern(m.trace.To); from != to {
 		check.URL = to
 	}
-	own := slices.Clone(b.values)
+	own := slices.Clone(p.values)
 	for _, earlier := range moves[:i+1] {
 		if e := earlier.Target; e != nil {
 			for _, cell := range e.Cells {
@@ -57,7 +57,7 @@ func (b *builder) checkAfter(moves []move, i int) Step {
 		}
 	}
 	// With no word of success, the signs are that the form or its button has gone, or that what was typed now shows.
-	check.Gone = b.goneAfter(m.Target, after)
+	check.Gone = p.goneAfter(m.Target, after)
 	for _, earlier := range slices.Backward(moves[:i]) {
 		if earlier.wrote() || earlier.trace.To != m.trace.From {
 			break
@@ -65,8 +65,8 @@ func (b *builder) checkAfter(moves []move, i int) Step {
 		if earlier.Do != doType {
 			continue
 		}
-		check.Gone = cmp.Or(check.Gone, b.goneAfter(earlier.Target, after))
-		if v := b.valueOf(earlier, earlier.Text); v != nil && v.kind == KindText && !plainNumber.MatchString(v.text) && slices.Contains(after.Texts, v.text) {
+		check.Gone = cmp.Or(check.Gone, p.goneAfter(earlier.Target, after))
+		if v := p.valueOf(earlier, earlier.Text); v != nil && v.kind == KindText && !plainNumber.MatchString(v.text) && slices.Contains(after.Texts, v.text) {
 			check.Text = "{{" + v.name + "}}"
 		}
 	}
@@ -78,13 +78,14 @@ func (b *builder) checkAfter(moves []move, i int) Step {
 }
 
 // goneAfter returns a field or a button that the page no longer has. A row's is no sign: the next list may have more rows.
-func (b *builder) goneAfter(e *engine.Element, after *engine.Outline) *Target {
+func (p *proposer) goneAfter(e *engine.Element, after *engine.Outline) *Target {
+	// A longer outline may have been cut, and so proves no absence.
 	const complete = 90
 	if e == nil || e.Name == none || len(e.Row) > 0 || e.Role != "button" && e.InputType == "" ||
 		len(after.Controls) > complete || slices.Contains(after.Controls, e.Name) {
 		return nil
 	}
-	return &Target{Target: engine.Target{Role: e.Role, Name: literal(e.Name), Dialog: template(e.Dialog, b.values)}}
+	return &Target{Target: engine.Target{Role: e.Role, Name: literal(e.Name), Dialog: template(e.Dialog, p.values)}}
 }
 
 // steadyWords returns the part of a message that says it went well, or else its longest part without values.
@@ -101,7 +102,7 @@ func steadyWords(text string) string {
 }
 
 // pathPattern is an address's path, with a star for each segment that names a record.
-func (b *builder) pathPattern(address string) string {
+func (p *proposer) pathPattern(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil || address == "" {
 		return ""
@@ -110,7 +111,7 @@ func (b *builder) pathPattern(address string) string {
 	segments := strings.Split(parsed.EscapedPath(), "/")
 	for i, segment := range segments {
 		text, _ := url.PathUnescape(segment)
-		if strings.ContainsAny(segment, "0123456789%") || slices.ContainsFunc(b.values, func(v value) bool { return bare(v.text) != "" && bare(v.text) == bare(text) }) {
+		if strings.ContainsAny(segment, "0123456789%") || slices.ContainsFunc(p.values, func(v value) bool { return bare(v.text) != "" && bare(v.text) == bare(text) }) {
 			segments[i] = "*"
 		}
 	}

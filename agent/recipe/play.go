@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -116,42 +114,6 @@ func (p *player) persist(ctx context.Context, s *Step, at place, try func(Step) 
 
 func (p *player) expand(template string) string { return expand(template, p.values) }
 
-// aim gives a target its values and its row.
-func (p *player) aim(t *Target, at place) engine.Target {
-	aimed := t.mapped(p.expand).Target
-	for _, texts := range [][]string{aimed.Row, aimed.Mentions} {
-		for i, text := range texts {
-			if strings.TrimSpace(text) == "" {
-				texts[i] = "\x00"
-			}
-		}
-	}
-	if t.ThisRow {
-		aimed.Row = slices.Concat(aimed.Row, at.row)
-	}
-	// An empty field says nothing, and a value must not come to mean "any".
-	for _, pair := range [][2]*string{{&t.Name, &aimed.Name}, {&t.Section, &aimed.Section}, {&t.Dialog, &aimed.Dialog}, {&t.Frame, &aimed.Frame}} {
-		if written, filled := *pair[0], *pair[1]; written != filled && slices.Contains([]string{"", none, title, anyDialog}, strings.TrimSpace(filled)) {
-			*pair[1] = "\x00"
-		}
-	}
-	return aimed
-}
-
-func (p *player) replay(s Step, at place) *engine.Replay {
-	replay := &engine.Replay{Wait: time.Duration(cmp.Or(s.Wait, defaultWait)) * time.Second, NoErrors: s.NoErrors}
-	replay.Secret = s.Secret || s.Do == doType && namesSecret(s.Text)
-	for _, target := range []*Target{s.Target, s.To} {
-		if target != nil {
-			replay.Targets = append(replay.Targets, p.aim(target, at))
-		}
-	}
-	if s.Gone != nil {
-		replay.Gone = new(p.aim(s.Gone, at))
-	}
-	return replay
-}
-
 func (p *player) step(ctx context.Context, s Step, at place) error {
 	tool, args, err := p.toolFor(s)
 	if err != nil {
@@ -168,7 +130,7 @@ func (p *player) step(ctx context.Context, s Step, at place) error {
 		}
 	}
 	result, err := p.send(ctx, s, at, tool, args, replay)
-	if failed, ok := errors.AsType[*setback](err); ok && failed.redo && strings.Contains(keys[s.Do], "sends") {
+	if failed, ok := errors.AsType[*setback](err); ok && failed.redo && takesKey(s.Do, "sends") {
 		// The approval stands for the same request, once.
 		s.Sends = true
 		result, err = p.send(ctx, s, at, tool, args, replay)
@@ -207,71 +169,6 @@ func (p *player) send(ctx context.Context, s Step, at place, tool string, args a
 		failed.harmless = false
 	}
 	return result, err
-}
-
-func (p *player) toolFor(s Step) (string, arguments, error) {
-	text, values, target := p.expand(s.Text), mapAll(s.Values, p.expand), ""
-	if s.Target != nil {
-		target = "#0"
-	}
-	switch s.Do {
-	case doOpen:
-		address, err := expandURL(s.URL, p.values)
-		return "browser_navigate", arguments{"url": address}, err
-	case doBack:
-		return "browser_navigate_back", nil, nil
-	case doNewTab:
-		return "browser_tabs", arguments{"action": "new"}, nil
-	case doTab, doCloseTab:
-		number, err := strconv.Atoi(s.Text)
-		return "browser_tabs", arguments{"action": map[string]string{doTab: "select", doCloseTab: "close"}[s.Do], "index": number - 1}, err
-	case doClick:
-		return "browser_click", arguments{"target": target}, nil
-	case doDoubleClick:
-		return "browser_click", arguments{"target": target, "doubleClick": true}, nil
-	case doRightClick:
-		return "browser_click", arguments{"target": target, "button": "right"}, nil
-	case doHover:
-		return "browser_hover", arguments{"target": target}, nil
-	case doDrag:
-		return "browser_drag", arguments{"startTarget": target, "endTarget": "#1"}, nil
-	case doType:
-		return "browser_type", arguments{"target": target, "text": text, "slowly": s.Slowly}, nil
-	case doChoose:
-		return "browser_select_option", arguments{"target": target, "values": values}, nil
-	case doTick:
-		return "browser_fill_form", arguments{"fields": []arguments{{"target": target, "value": text}}}, nil
-	case doPress:
-		return "browser_press_key", arguments{"key": s.Key}, nil
-	case doUpload:
-		return "browser_file_upload", arguments{"target": target, "paths": slices.DeleteFunc(values, func(path string) bool { return path == "" })}, nil
-	case doAccept, doDismiss:
-		return "browser_handle_dialog", arguments{"accept": s.Do == doAccept, "promptText": text}, nil
-	case doPerson:
-		return engine.ToolPerson, arguments{"text": text}, nil
-	case doRead:
-		return engine.ToolRead, arguments{"text": p.expand(s.Label)}, nil
-	case doTable:
-		return engine.ToolTable, arguments{"values": s.Columns}, nil
-	}
-	return engine.ToolCheck, arguments{"text": text, "textGone": p.expand(s.NoText)}, nil
-}
-
-// addressPattern lets a star stand for a part of one segment. The query counts only if the pattern has one.
-func (p *player) addressPattern(template string) (*regexp.Regexp, error) {
-	parts := strings.Split(template, "*")
-	for i, part := range parts {
-		filled, err := expandURL(part, p.values)
-		if err != nil {
-			return nil, err
-		}
-		parts[i] = regexp.QuoteMeta(filled)
-	}
-	origin := ""
-	if strings.HasPrefix(template, "/") {
-		origin = `https?://[^/]+`
-	}
-	return regexp.Compile("^" + origin + strings.ToValidUTF8(strings.Join(parts, `[^/?#]*`), "") + `/?([?&#].*)?$`)
 }
 
 // call makes one call of the engine, and turns its failure into a setback.

@@ -50,15 +50,15 @@ func propose(r *Recipe, traces []engine.Trace, answer string) (*Recipe, error) {
 	if first := moves[0]; first.Do != doOpen && first.Do != doNewTab && first.trace.From != "" {
 		moves = slices.Insert(moves, 0, move{Act: engine.Act{Do: doOpen, Text: first.trace.From}})
 	}
-	b := builder{}
-	b.findValues(moves)
+	var p proposer
+	p.findValues(moves)
 	var drafts []draft
 	for i := range moves {
-		drafts = append(drafts, b.draftsOf(moves, i)...)
+		drafts = append(drafts, p.draftsOf(moves, i)...)
 	}
 	r.Version, r.Steps = formatVersion, stepsOf(foldPages(foldRows(drafts)))
-	r.Steps = append(r.Steps, readsOf(traces, answer, b.values)...)
-	r.Parameters = b.parametersOf(r.Steps)
+	r.Steps = append(r.Steps, readsOf(traces, answer, p.values)...)
+	r.Parameters = p.parametersOf(r.Steps)
 	if len(r.Sites) == 0 {
 		r.Sites = sitesOf(moves)
 	}
@@ -125,23 +125,23 @@ func stepsOf(drafts []draft) []Step {
 	return steps
 }
 
-func (b *builder) draftsOf(moves []move, i int) []draft {
+func (p *proposer) draftsOf(moves []move, i int) []draft {
 	m := moves[i]
-	s := Step{Do: m.Do, Target: targetOf(m.Target, b.values), To: targetOf(m.To, b.values)}
+	s := Step{Do: m.Do, Target: targetOf(m.Target, p.values), To: targetOf(m.To, p.values)}
 	switch m.Do {
 	case doOpen:
-		s.URL = b.addressTemplate(m.Text)
+		s.URL = p.addressTemplate(m.Text)
 	case doType, doAccept:
-		s.Text, s.Slowly = b.typed(m, m.Text), m.Slowly
+		s.Text, s.Slowly = p.typed(m, m.Text), m.Slowly
 	case doChoose, doUpload:
-		s.Values = mapAll(m.Values, func(text string) string { return b.typed(m, text) })
+		s.Values = mapAll(m.Values, func(text string) string { return p.typed(m, text) })
 	case doPress:
 		s.Key = m.Text
 	case doTable:
-		s.As, s.Columns = b.tableName(m.Values), m.Values
+		s.As, s.Columns = p.tableName(m.Values), m.Values
 	case doCheck:
 		// The model's wait went by any case.
-		s.Text, s.NoText, s.Wait = template(strings.ToLower(m.Values[0]), b.values), template(strings.ToLower(m.Values[1]), b.values), 30
+		s.Text, s.NoText, s.Wait = template(strings.ToLower(m.Values[0]), p.values), template(strings.ToLower(m.Values[1]), p.values), 30
 	default:
 		s.Text = m.Text
 	}
@@ -150,13 +150,13 @@ func (b *builder) draftsOf(moves []move, i int) []draft {
 		s.Secret = m.Do == doType && m.Target != nil && m.Target.Secret
 		return []draft{{Step: s, element: m.Target}}
 	}
-	s.Sends = m.trace.Sent+m.trace.Late > 0 && strings.Contains(keys[m.Do], "sends")
+	s.Sends = m.trace.Sent+m.trace.Late > 0 && takesKey(m.Do, "sends")
 	// When typing is saved depends on the page's timers.
-	if s.Sends && (m.trace.Sent == 0 || m.Do == doType) && strings.Contains(keys[m.Do], "wait") {
+	if s.Sends && (m.trace.Sent == 0 || m.Do == doType) && takesKey(m.Do, "wait") {
 		s.Wait = 30
 	}
 	drafts := []draft{{s, m.Target}}
-	if check := b.checkAfter(moves, i); len(check.conditions()) > 0 {
+	if check := p.checkAfter(moves, i); len(check.conditions()) > 0 {
 		drafts = append(drafts, draft{Step: check})
 	}
 	return drafts
@@ -171,14 +171,14 @@ func forPerson(s Step) Step {
 	return Step{Do: doPerson, Text: strings.ReplaceAll(text, `{{\"{{\"}}`, literal("{{"))}
 }
 
-func (b *builder) tableName(columns []string) string {
-	if b.tables == nil {
-		b.tables = map[string]string{}
+func (p *proposer) tableName(columns []string) string {
+	if p.tables == nil {
+		p.tables = map[string]string{}
 	}
 	key, name := strings.Join(columns, "\n"), "table"
-	if len(b.tables) > 0 {
-		name = fmt.Sprintf("table_%d", len(b.tables)+1)
+	if len(p.tables) > 0 {
+		name = fmt.Sprintf("table_%d", len(p.tables)+1)
 	}
-	b.tables[key] = cmp.Or(b.tables[key], name)
-	return b.tables[key]
+	p.tables[key] = cmp.Or(p.tables[key], name)
+	return p.tables[key]
 }

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // The dead ends that a recipe leaves out. Failed and denied calls, and looks, made no move at all.
@@ -51,7 +50,7 @@ func prune(moves []move) []move {
 			continue
 		case m.trace.Status >= http.StatusBadRequest && m.Do == doOpen:
 			continue
-		case m.Target == nil && strings.HasPrefix(keys[m.Do], "target "):
+		case m.Target == nil && needsKey(m.Do, "target"):
 			// A gesture on the page as a whole has nothing to be found by.
 			continue
 		case m.trace.Inert && m.Do == doClick && !m.lasting():

@@ -22,7 +22,8 @@ type value struct {
 	field string
 }
 
-type builder struct {
+// proposer holds the names that it has given, to values and to tables.
+type proposer struct {
 	values []value
 	tables map[string]string
 }
@@ -40,13 +41,13 @@ func fieldOf(m move) string {
 }
 
 // findValues proposes a parameter for each field's value. Two fields share one only if the value is too long for chance.
-func (b *builder) findValues(moves []move) {
+func (p *proposer) findValues(moves []move) {
 	for _, m := range moves {
 		if m.Do != doType && m.Do != doAccept && m.Do != doChoose && m.Do != doUpload || m.Target != nil && m.Target.Secret {
 			continue
 		}
 		for _, text := range append([]string{m.Text}, m.Values...) {
-			if strings.TrimSpace(text) == "" || namesSecret(text) || b.valueOf(m, text) != nil {
+			if strings.TrimSpace(text) == "" || namesSecret(text) || p.valueOf(m, text) != nil {
 				continue
 			}
 			v := value{text: text, kind: KindText, field: fieldOf(m), name: "answer"}
@@ -61,10 +62,10 @@ func (b *builder) findValues(moves []move) {
 					v.kind = KindDate
 				}
 			}
-			for n, base := 2, v.name; slices.ContainsFunc(b.values, func(other value) bool { return other.name == v.name }); n++ {
+			for n, base := 2, v.name; slices.ContainsFunc(p.values, func(other value) bool { return other.name == v.name }); n++ {
 				v.name = fmt.Sprintf("%s_%d", base, n)
 			}
-			b.values = append(b.values, v)
+			p.values = append(p.values, v)
 		}
 	}
 }
@@ -76,11 +77,11 @@ func identifier(label string) string {
 	return strings.TrimLeftFunc(fmt.Sprintf("%.40s", strings.Join(words[:min(len(words), 4)], "_")), unicode.IsMark)
 }
 
-func (b *builder) valueOf(m move, text string) *value {
+func (p *proposer) valueOf(m move, text string) *value {
 	distinct := utf8.RuneCountInString(text) >= 5 && !plainNumber.MatchString(text) && !isoDate.MatchString(text) && !masked(text) && m.Do == doType
-	for i, v := range b.values {
+	for i, v := range p.values {
 		if v.text == text && (v.field == fieldOf(m) || distinct) {
-			return &b.values[i]
+			return &p.values[i]
 		}
 	}
 	return nil
@@ -88,8 +89,8 @@ func (b *builder) valueOf(m move, text string) *value {
 
 func masked(text string) bool { return strings.Contains(text, policy.Mask) }
 
-func (b *builder) typed(m move, text string) string {
-	if v := b.valueOf(m, text); v != nil {
+func (p *proposer) typed(m move, text string) string {
+	if v := p.valueOf(m, text); v != nil {
 		return "{{" + v.name + "}}"
 	}
 	if m.Do == doType && namesSecret(text) {
@@ -99,17 +100,17 @@ func (b *builder) typed(m move, text string) string {
 }
 
 // parametersOf lists the parameters that the steps use.
-func (b *builder) parametersOf(steps []Step) []Parameter {
+func (p *proposer) parametersOf(steps []Step) []Parameter {
 	encoded, _ := json.Marshal(steps) // Plain data only.
 	var parameters []Parameter
-	for _, v := range b.values {
-		p := Parameter{Name: v.name, Kind: v.kind, Default: v.text}
+	for _, v := range p.values {
+		parameter := Parameter{Name: v.name, Kind: v.kind, Default: v.text}
 		// A run knows a file by its name alone, and a recipe must not pick files by itself.
 		if v.kind == KindFile || masked(v.text) {
-			p.Default = ""
+			parameter.Default = ""
 		}
 		if strings.Contains(string(encoded), "{{"+v.name+"}}") {
-			parameters = append(parameters, p)
+			parameters = append(parameters, parameter)
 		}
 	}
 	return parameters
@@ -153,7 +154,7 @@ func template(text string, values []value) string {
 }
 
 // addressTemplate puts parameters in place of whole segments and fields.
-func (b *builder) addressTemplate(address string) string {
+func (p *proposer) addressTemplate(address string) string {
 	origin := fixedHost.FindString(address)
 	if origin == "" {
 		return address
@@ -165,7 +166,7 @@ func (b *builder) addressTemplate(address string) string {
 			unescape = url.QueryUnescape
 		}
 		text, _ := unescape(part[1:])
-		for _, v := range b.values {
+		for _, v := range p.values {
 			if v.text == text && len(text) > 2 {
 				return part[:1] + "{{" + v.name + "}}"
 			}

@@ -177,13 +177,3 @@ func (a *Agent) ensureBrowser(ctx context.Context) error {
 	a.launched, a.browser = launched, launched.session
 	return nil
 }
-
-var masker = policy.NewRedactor()
-
-// redact masks what the session knows to be secret; without one, only card numbers and credentials in URLs.
-func (a *Agent) redact(text string) string {
-	if a.browser != nil {
-		return a.browser.Redact(text)
-	}
-	return masker.String(text)
-}

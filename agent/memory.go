@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/chaperone/chaperone/agent/internal/history"
 	"github.com/chaperone/chaperone/agent/model"
@@ -102,45 +101,4 @@ func withoutTyping(call model.Call) []byte {
 	}
 	encoded, _ := json.Marshal(args) // It was JSON a moment ago.
 	return encoded
-}
-
-// redactJSON masks the values of a JSON document, and keeps it valid.
-func (a *Agent) redactJSON(data []byte) []byte {
-	// An escape, such as \u0026 for &, hides a URL's credentials from a pass over the text.
-	masked := a.redact(string(masker.JSON(data)))
-	if json.Valid([]byte(masked)) {
-		return []byte(masked)
-	}
-	// The secret was a number, or lay across an escape.
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var value any
-	if decoder.Decode(&value) == nil {
-		if out, err := json.Marshal(a.redactValue(value)); err == nil {
-			return out
-		}
-	}
-	return []byte(strconv.Quote("[masked]"))
-}
-
-func (a *Agent) redactValue(value any) any {
-	switch v := value.(type) {
-	case string:
-		return a.redact(v)
-	case json.Number:
-		if masked := a.redact(v.String()); masked != v.String() {
-			return masked
-		}
-	case []any:
-		for i := range v {
-			v[i] = a.redactValue(v[i])
-		}
-	case map[string]any:
-		masked := map[string]any{}
-		for key, item := range v {
-			masked[a.redact(key)] = a.redactValue(item)
-		}
-		return masked
-	}
-	return value
 }

@@ -1,8 +1,6 @@
 package agent
 
-import (
-	"strings"
-)
+import "strings"
 
 const browserPrompt = `You work in the user's own browser, where they are signed in.
 A snapshot shows the page as text, with controls in brackets: [e12 button Save], [e5 textbox Amount="12.50"], [e7 checkbox Paid|checked]. A link has no role: [e3 Home]. Pass the ref, such as e12, as a tool's target. Refs end with their page.

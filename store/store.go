@@ -148,4 +148,3 @@ func (s *Store) now() time.Time {
 func newID(prefix string) string {
 	return prefix + "_" + strings.ToLower(rand.Text()[:12])
 }
-

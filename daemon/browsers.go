@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/chaperone/chaperone/cdpbridge"
@@ -21,55 +19,13 @@ const (
 	connectTimeout = time.Minute
 	// reconnectGrace is how long after the daemon's start the user's own browser may yet be on its way.
 	reconnectGrace = 3 * time.Second
-	// profileWait is how long the browser of a daemon that was killed may take to leave its profile.
-	profileWait = 10 * time.Second
-	revokedKey  = "revoked_browsers"
+	// revokedKey is the store's setting that lists the revoked profiles.
+	revokedKey = "revoked_browsers"
 )
 
-// launcher keeps the browser that --launch starts.
-type launcher struct {
-	mu      sync.Mutex
-	process *cdpbridge.Process
-}
-
-// ensure starts the browser, unless it is running.
-func (l *launcher) ensure(ctx context.Context, options cdpbridge.LaunchOptions) (err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.process != nil {
-		select {
-		case <-l.process.Done():
-			_ = l.process.Close()
-		default:
-			return nil
-		}
-	}
-	for deadline := time.Now().Add(profileWait); ctx.Err() == nil; {
-		_, lockErr := os.Lstat(filepath.Join(options.ProfileDir, "SingletonLock"))
-		l.process, err = cdpbridge.Launch(ctx, options)
-		if err == nil || lockErr != nil || time.Now().After(deadline) {
-			return err
-		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
-}
-
-func (l *launcher) close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.process == nil {
-		return nil
-	}
-	return l.process.Close()
-}
-
-// AwaitBrowser waits for a browser that is on its way: the launched one, which it starts again if it
+// awaitBrowser waits for a browser that is on its way: the launched one, which it starts again if it
 // has quit, or the user's own just after the daemon's start. If none is, it returns at once.
-func (d *Daemon) AwaitBrowser(ctx context.Context) error {
+func (d *Daemon) awaitBrowser(ctx context.Context) error {
 	if !d.config.Launch {
 		ctx, cancel := context.WithDeadline(ctx, d.started.Add(reconnectGrace))
 		defer cancel()
@@ -91,13 +47,6 @@ func (d *Daemon) AwaitBrowser(ctx context.Context) error {
 	return nil
 }
 
-func (d *Daemon) noteBrowsers() {
-	select {
-	case d.browsersChanged <- struct{}{}:
-	default:
-	}
-}
-
 // revokedBrowsers lists the ids of the browser profiles that may not connect.
 func (d *Daemon) revokedBrowsers(ctx context.Context) ([]string, error) {
 	ids, err := d.store.Setting(ctx, revokedKey)
@@ -109,8 +58,8 @@ func (d *Daemon) isRevoked(id string) bool {
 	return err != nil || slices.Contains(ids, id)
 }
 
-// RevokeBrowser disconnects a browser profile, and keeps it out until RestoreBrowser.
-func (d *Daemon) RevokeBrowser(ctx context.Context, id string) error {
+// revokeBrowser disconnects a browser profile, and keeps it out until restoreBrowser.
+func (d *Daemon) revokeBrowser(ctx context.Context, id string) error {
 	if !slices.ContainsFunc(d.bridge.Browsers(), func(b cdpbridge.BrowserInfo) bool { return b.ID == id }) {
 		return fmt.Errorf("%w: no browser %q has connected; `chaperone status` lists them", store.ErrNotFound, id)
 	}
@@ -121,8 +70,8 @@ func (d *Daemon) RevokeBrowser(ctx context.Context, id string) error {
 	return nil
 }
 
-// RestoreBrowser lets a revoked browser profile connect again.
-func (d *Daemon) RestoreBrowser(ctx context.Context, id string) error {
+// restoreBrowser lets a revoked browser profile connect again.
+func (d *Daemon) restoreBrowser(ctx context.Context, id string) error {
 	if !d.isRevoked(id) {
 		return fmt.Errorf("%w: no browser %q is revoked", store.ErrNotFound, id)
 	}

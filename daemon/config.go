@@ -85,16 +85,16 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 
 // ConfigError is a mistake in a setting.
 type ConfigError struct {
-	// Origin is a file and line, a variable or a flag. It is empty for a Config made in Go.
-	Origin  string
-	Message string
+	// origin is a file and line, a variable or a flag. It is empty for a Config made in Go.
+	origin  string
+	message string
 }
 
 func (e *ConfigError) Error() string {
-	if e.Origin == "" {
-		return e.Message
+	if e.origin == "" {
+		return e.message
 	}
-	return e.Origin + ": " + e.Message
+	return e.origin + ": " + e.message
 }
 
 func (c Config) mistake(key, format string, args ...any) error {

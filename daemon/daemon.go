@@ -3,10 +3,8 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -25,16 +23,12 @@ import (
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/daemon/internal/api"
 	"github.com/chaperone/chaperone/daemon/internal/home"
-	"github.com/chaperone/chaperone/daemon/internal/logfile"
 	"github.com/chaperone/chaperone/daemon/internal/schedule"
 	"github.com/chaperone/chaperone/daemon/internal/secrets"
 	"github.com/chaperone/chaperone/daemon/internal/webguard"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
-
-// recipesFolder holds the recipes, where the owner may edit them too.
-const recipesFolder = "recipes"
 
 // Daemon owns one CHAPERONE_HOME. Make it with New, serve it with Run, and Close it.
 type Daemon struct {
@@ -69,9 +63,9 @@ type Daemon struct {
 	workers sync.WaitGroup
 	// serving is held for reading by each request.
 	serving sync.RWMutex
-	// browsersChanged gets a value, if it has room, when a browser connects or leaves.
-	browsersChanged chan struct{}
-	close           func() error
+	// setup tells of what the store has no event for: a browser that connects or leaves, or a new model.
+	setup signal
+	close func() error
 }
 
 // New locks the home, opens the store and the port, and takes up unfinished runs. Commands find
@@ -80,7 +74,7 @@ func New(config Config) (*Daemon, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	d := &Daemon{config: config, redactor: policy.NewRedactor(), started: time.Now(), browsersChanged: make(chan struct{}, 1)}
+	d := &Daemon{config: config, redactor: policy.NewRedactor(), started: time.Now()}
 	d.life, d.end = context.WithCancel(context.Background())
 	d.close = sync.OnceValue(d.shutDown)
 	if err := d.open(); err != nil {
@@ -88,22 +82,6 @@ func New(config Config) (*Daemon, error) {
 		return nil, err
 	}
 	return d, nil
-}
-
-func newLogger(config Config, redactor *policy.Redactor) *slog.Logger {
-	level, _ := config.logLevel() // Validated.
-	if config.LogToFile {
-		config.Log = &logfile.Writer{Path: filepath.Join(config.Home, home.Log), MaxBytes: 5 << 20}
-	}
-	return slog.New(slog.NewTextHandler(cmp.Or(config.Log, io.Discard), &slog.HandlerOptions{
-		Level: level,
-		ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-			if kind := a.Value.Kind(); kind == slog.KindString || kind == slog.KindAny {
-				a.Value = slog.StringValue(redactor.String(a.Value.String()))
-			}
-			return a
-		},
-	}))
 }
 
 func (d *Daemon) path(name string) string { return filepath.Join(d.config.Home, name) }
@@ -124,7 +102,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	go func() { failed <- d.server.Serve(d.listener) }()
 	if d.config.Launch {
 		go func() {
-			if err := d.AwaitBrowser(d.life); err != nil {
+			if err := d.awaitBrowser(d.life); err != nil {
 				failed <- err
 			}
 		}()
@@ -149,9 +127,6 @@ func (d *Daemon) logFailure(err error) {
 		d.logger.Error("stopping", "cause", err)
 	}
 }
-
-// Shutdown makes Run return, and does not wait for that.
-func (d *Daemon) Shutdown() { d.end() }
 
 // AwaitStopped returns once no daemon holds the CHAPERONE_HOME dir; "" means the default.
 func AwaitStopped(ctx context.Context, dir string) error {

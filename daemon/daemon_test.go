@@ -240,7 +240,8 @@ func TestDecidingCanBeLimitedToTheExtension(t *testing.T) {
 	if denied := must(d.Client().Decide(ctx, card(store.KindAction), client.Decision{})); denied.State != store.Denied {
 		t.Errorf("saying no left it %s", denied.State)
 	}
-	if approved := must(d.Decide(ctx, action, store.Decision{Approve: true, By: byExtension})); approved.State != store.Approved {
+	must(d.handleExtension(ctx, "", "answer", []byte(`{"id": "`+action+`", "choice": "approve"}`)))
+	if approved := must(d.store.Approval(ctx, action)); approved.State != store.Approved {
 		t.Errorf("the extension left it %s", approved.State)
 	}
 }
@@ -258,7 +259,7 @@ func TestAKeyGoesToTheKeychainAndNowhereElse(t *testing.T) {
 	first := start(t, Config{LogToFile: true})
 	dir := first.config.Home
 	must(0, first.Client().SetModel(t.Context(), client.ModelChoice{Model: "compat/mine", URL: server.URL + "/v1", Key: key}))
-	must(0, first.SetRetention(9))
+	must(0, first.setRetention(9))
 	first.logger.Warn("leak", "cause", errors.New(key+" "+first.tokens.Owner))
 	must(0, first.Close())
 
@@ -279,7 +280,7 @@ func TestAKeyGoesToTheKeychainAndNowhereElse(t *testing.T) {
 
 	keyring.MockInitWithError(errors.New("locked"))
 	d := start(t, Config{})
-	if err := d.SetModel("compat/mine", server.URL, key); err == nil || !strings.Contains(err.Error(), "CHAPERONE_MODEL_KEY") || d.Model() != nil {
+	if err := d.setModel("compat/mine", server.URL, key); err == nil || !strings.Contains(err.Error(), "CHAPERONE_MODEL_KEY") || d.currentModel() != nil {
 		t.Errorf("without a keychain: %v", err)
 	}
 }

@@ -2,50 +2,50 @@ package daemon
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/chaperone/chaperone/agent/model/providers"
+	"github.com/zalando/go-keyring"
+
+	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/daemon/internal/home"
-	"github.com/chaperone/chaperone/daemon/internal/toolbar"
+	"github.com/chaperone/chaperone/daemon/internal/schedule"
+	"github.com/chaperone/chaperone/daemon/internal/secrets"
 	"github.com/chaperone/chaperone/daemon/internal/webguard"
 	"github.com/chaperone/chaperone/dashboard"
 )
 
-const (
-	// scriptedModel is what the demo plays when no model is set.
-	scriptedModel = "compat/scripted"
-	// uploadsFolder holds the files that were attached to tasks in the dashboard.
-	uploadsFolder = "uploads"
-)
+// The dashboard cannot import the daemon, so this file fits the daemon's parts to its interfaces.
 
-// dashboard returns the handler at "/", whose requests have passed the cookie gate, and starts the
-// work behind it and the extension's pages. It is called once, when all else is wired.
-func (d *Daemon) dashboard() http.Handler {
-	browsers := &dashboardBrowsers{Daemon: d, changed: make(chan struct{})}
+// scriptedModel is what the demo plays when no model is set.
+const scriptedModel = "compat/scripted"
+
+// startDashboard returns the handler at "/", whose requests have passed the cookie gate.
+func (d *Daemon) startDashboard() http.Handler {
 	pages := dashboard.New(dashboard.Config{
-		Store: d.store, Runs: d.runs, Actor: webguard.Owner, Settings: dashboardSettings{d}, Browsers: browsers,
-		Chores: d.chores, Schedules: dashboardSchedules{d.scheduler}, Secrets: &dashboardSecrets{Vault: d.vault},
-		Dir: d.path(home.Runs), UploadDir: d.path(uploadsFolder), ExtensionDir: d.path(home.Extension),
+		Store: d.store, Runs: d.runs, Chores: d.chores, Actor: webguard.Owner, Settings: dashboardSettings{d}, Browsers: dashboardBrowsers{d},
+		Schedules: dashboardSchedules{d.scheduler}, Secrets: &dashboardSecrets{Vault: d.vault},
+		Dir: d.path(home.Runs), UploadDir: d.path(home.Uploads), ExtensionDir: d.path(home.Extension), Downloads: d.engine.Downloads,
 		ExtensionOnly: d.config.DecideInExtension, Notice: d.scriptNotice, Logger: d.logger,
 	})
-	d.workers.Go(browsers.watch)
-	d.workers.Go(func() { d.toolbar().Publish(d.life, browsers.Changed) })
-	d.workers.Go(func() {
-		for d.life.Err() == nil {
-			if err := pages.SweepUploads(d.life); err != nil && d.life.Err() == nil {
-				d.logger.Warn("cannot remove the files of deleted runs", "cause", err)
-			}
-			select {
-			case <-time.After(time.Hour):
-			case <-d.life.Done():
-			}
-		}
-	})
+	d.workers.Go(func() { d.sweepUploads(pages) })
 	return pages
+}
+
+// sweepUploads catches the files of the runs that retention or the API deletes.
+func (d *Daemon) sweepUploads(pages *dashboard.Dashboard) {
+	for d.life.Err() == nil {
+		if err := pages.SweepUploads(d.life); err != nil && d.life.Err() == nil {
+			d.logger.Warn("cannot remove the files of deleted runs", "cause", err)
+		}
+		select {
+		case <-time.After(time.Hour):
+		case <-d.life.Done():
+		}
+	}
 }
 
 func (d *Daemon) scriptNotice() string {
@@ -55,72 +55,26 @@ func (d *Daemon) scriptNotice() string {
 	return "A scripted plan stands in for a model. The browser, the guard and the approvals are real."
 }
 
-func (d *Daemon) toolbar() *toolbar.Toolbar {
-	return &toolbar.Toolbar{
-		Store: d.store, Runs: d.runs, Engine: d.engine, Chores: d.chores, Bridge: d.bridge,
-		Actor: webguard.Owner, Dir: d.path(home.Runs), SignIn: d.SignInURL, Logger: d.logger,
-	}
-}
-
-// handleExtension answers the extension's own pages, and its stop command.
-func (d *Daemon) handleExtension(ctx context.Context, browserID, name string, args json.RawMessage) (any, error) {
-	return d.toolbar().Handle(ctx, browserID, name, args)
-}
-
 type dashboardSettings struct{ d *Daemon }
 
-func (s dashboardSettings) Current(context.Context) (dashboard.Preferences, error) {
-	c := s.d.Settings()
-	p := dashboard.Preferences{Model: c.Model, ModelURL: c.ModelURL, RetentionDays: c.RetentionDays}
-	variables := providers.KeyVariables(c.Model)
-	if i := slices.IndexFunc(variables, func(name string) bool { return c.Getenv != nil && c.Getenv(name) != "" }); i >= 0 {
-		p.KeySource = variables[i]
-	} else if c.Keychain {
+func (s dashboardSettings) Current() dashboard.Preferences {
+	c := s.d.settings()
+	p := dashboard.Preferences{Model: c.Model, ModelURL: c.ModelURL, KeySource: c.keyVariable(c.Model), RetentionDays: c.RetentionDays}
+	if p.KeySource == "" && c.Keychain {
 		p.KeySource = "the keychain"
 	}
-	return p, nil
+	return p
 }
 
-func (s dashboardSettings) SetModel(_ context.Context, name, url, key string) error {
-	// The store has no event for this, and the checklist in another tab should tick.
-	defer s.d.noteBrowsers()
-	return s.d.SetModel(name, url, key)
-}
+func (s dashboardSettings) SetModel(name, url, key string) error { return s.d.setModel(name, url, key) }
+func (s dashboardSettings) CheckModel(ctx context.Context) error { return s.d.checkModel(ctx) }
+func (s dashboardSettings) SetRetention(days int) error          { return s.d.setRetention(days) }
 
-func (s dashboardSettings) TestModel(ctx context.Context) error { return s.d.CheckModel(ctx) }
+type dashboardBrowsers struct{ *Daemon }
 
-func (s dashboardSettings) SetRetention(_ context.Context, days int) error {
-	return s.d.SetRetention(days)
-}
+func (b dashboardBrowsers) Changed() <-chan struct{} { return b.setup.changed() }
 
-type dashboardBrowsers struct {
-	*Daemon
-	mu      sync.Mutex
-	changed chan struct{}
-}
-
-// watch passes each change on to every listener.
-func (b *dashboardBrowsers) watch() {
-	for {
-		select {
-		case <-b.browsersChanged:
-		case <-b.life.Done():
-			return
-		}
-		b.mu.Lock()
-		close(b.changed)
-		b.changed = make(chan struct{})
-		b.mu.Unlock()
-	}
-}
-
-func (b *dashboardBrowsers) Changed() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.changed
-}
-
-func (b *dashboardBrowsers) List(ctx context.Context) ([]dashboard.Browser, error) {
+func (b dashboardBrowsers) List(ctx context.Context) ([]dashboard.Browser, error) {
 	revoked, err := b.revokedBrowsers(ctx)
 	var list []dashboard.Browser
 	for _, info := range b.bridge.Browsers() {
@@ -138,9 +92,63 @@ func (b *dashboardBrowsers) List(ctx context.Context) ([]dashboard.Browser, erro
 	return list, err
 }
 
-func (b *dashboardBrowsers) SetRevoked(ctx context.Context, id string, revoked bool) error {
+func (b dashboardBrowsers) SetRevoked(ctx context.Context, id string, revoked bool) error {
 	if revoked {
-		return b.RevokeBrowser(ctx, id)
+		return b.revokeBrowser(ctx, id)
 	}
-	return b.RestoreBrowser(ctx, id)
+	return b.restoreBrowser(ctx, id)
+}
+
+type dashboardSchedules struct{ *schedule.Scheduler }
+
+func (s dashboardSchedules) List(ctx context.Context) ([]dashboard.Schedule, error) {
+	all, err := s.Scheduler.List(ctx)
+	list := make([]dashboard.Schedule, len(all))
+	for i, one := range all {
+		list[i] = dashboard.Schedule{
+			ID: one.ID, Recipe: one.Recipe, When: one.When, Zone: one.Zone, Watch: one.Watch, Paused: one.Paused, Next: one.Next,
+			Waiting: one.Waiting, Last: one.Last, LastRunID: one.LastRunID, LastState: one.LastState, LastResult: one.LastResult,
+		}
+		if c := one.Change; c != nil {
+			list[i].Change, list[i].ChangeRunID, list[i].ChangedAt = c.Summary, c.RunID, c.At
+		}
+	}
+	return list, err
+}
+
+func (s dashboardSchedules) Add(ctx context.Context, plan dashboard.Schedule, r chores.Request) error {
+	_, err := s.Scheduler.Add(ctx, schedule.Spec{
+		Recipe: plan.Recipe, When: plan.When, Zone: plan.Zone, Watch: plan.Watch,
+		Values: r.Values, Allow: r.Allow, AllowPrivate: r.AllowPrivate, Permit: r.Permit, Browser: r.Browser,
+	})
+	return err
+}
+
+// keychainPatience is ample for learning that there is no keychain. One that takes longer is asking to be unlocked.
+const keychainPatience = time.Second
+
+type dashboardSecrets struct {
+	secrets.Vault
+	// found is set once a keychain has been seen, so that a locked one prompts at most once.
+	mu    sync.Mutex
+	found bool
+}
+
+func (s *dashboardSecrets) HasKeychain(context.Context) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.found {
+		answer := make(chan error, 1)
+		go func() {
+			_, err := keyring.Get(keychainService, "probe")
+			answer <- err
+		}()
+		select {
+		case err := <-answer:
+			s.found = err == nil || errors.Is(err, keyring.ErrNotFound)
+		case <-time.After(keychainPatience):
+			s.found = true
+		}
+	}
+	return s.found
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -171,17 +170,5 @@ func (e examination) model(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return e.config.Model + " made a tool call", checkModel(ctx, m, redactor)
-}
-
-func listen(config Config) (net.Listener, error) {
-	address := cmp.Or(config.Listen, DefaultListen)
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		if cause, ok := errors.AsType[*os.SyscallError](err); ok {
-			err = cause.Err
-		}
-		return nil, fmt.Errorf("cannot listen on %s (%w): free that port, or pick another with --listen 127.0.0.1:PORT", address, err)
-	}
-	return listener, nil
+	return e.config.Model + " made a tool call", tryToolCall(ctx, m, redactor)
 }

@@ -10,94 +10,22 @@ import (
 
 	"github.com/zalando/go-keyring"
 
-	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/agent/model"
 	"github.com/chaperone/chaperone/agent/model/providers"
 	"github.com/chaperone/chaperone/daemon/client"
-	"github.com/chaperone/chaperone/policy"
-	"github.com/chaperone/chaperone/store"
-)
-
-const (
-	keychainService = "chaperone"
-	checkTimeout    = 2 * time.Minute
-	// byExtension is Decision.By for a decision made in the extension. No token can have this name.
-	byExtension = "extension"
 )
 
 func days(n int) time.Duration { return time.Duration(n) * 24 * time.Hour }
 
-func providerOf(name string) string {
-	provider, _, _ := strings.Cut(name, "/")
-	return provider
-}
-
-// keyFor finds a model's key: in its provider's variables, and then in the keychain.
-func (c Config) keyFor(name string) (string, error) {
-	for _, variable := range providers.KeyVariables(name) {
-		if c.Getenv != nil && c.Getenv(variable) != "" {
-			return c.Getenv(variable), nil
-		}
-	}
-	if !c.Keychain {
-		return "", nil
-	}
-	key, err := keyring.Get(keychainService, providerOf(name))
-	if err != nil && !errors.Is(err, keyring.ErrNotFound) {
-		return "", fmt.Errorf("the keychain cannot be read (%w)", err)
-	}
-	return key, nil
-}
-
-// openModels returns the agent's model and the judge's. Either is nil if it is not set.
-func (c Config) openModels(redactor *policy.Redactor) (agentModel, judge model.Model, err error) {
-	if agentModel, err = c.openModel("model", redactor, c.modelSettings("")); err != nil {
-		return nil, nil, err
-	}
-	judge, err = c.openModel("judge_model", redactor, c.judgeSettings())
-	return agentModel, judge, err
-}
-
-func (c Config) modelSettings(key string) providers.Settings {
-	return providers.Settings{Model: c.Model, URL: c.ModelURL, Key: key, Window: c.ModelWindow, Price: c.ModelPrice}
-}
-
-func (c Config) judgeSettings() providers.Settings {
-	if c.JudgeModelURL == "" && providerOf(c.JudgeModel) == providerOf(c.Model) {
-		return providers.Settings{Model: c.JudgeModel, URL: c.ModelURL}
-	}
-	return providers.Settings{Model: c.JudgeModel, URL: c.JudgeModelURL}
-}
-
-func (c Config) openModel(setting string, redactor *policy.Redactor, s providers.Settings) (model.Model, error) {
-	if s.Model == "" {
-		return nil, nil
-	}
-	var keyErr error
-	if s.Key == "" {
-		s.Key, keyErr = c.keyFor(s.Model)
-	}
-	if s.Key != "" {
-		redactor.Add(s.Key)
-	}
-	m, err := providers.Open(s)
-	if err != nil && keyErr != nil {
-		return nil, c.mistake(setting, "%v, and %v", keyErr, err)
-	} else if err != nil {
-		return nil, c.mistake(setting, "%v", err)
-	}
-	return m, nil
-}
-
-// Settings returns the settings in force. They hold no key.
-func (d *Daemon) Settings() Config {
+// settings returns the settings in force. They hold no key.
+func (d *Daemon) settings() Config {
 	d.settingsMu.Lock()
 	defer d.settingsMu.Unlock()
 	return d.config
 }
 
-// Model returns the agent's model, or nil if none is set.
-func (d *Daemon) Model() model.Model {
+// currentModel returns the agent's model, or nil if none is set.
+func (d *Daemon) currentModel() model.Model {
 	d.settingsMu.Lock()
 	defer d.settingsMu.Unlock()
 	return d.model
@@ -107,9 +35,9 @@ func invalid(field string, err error) error {
 	return &client.Error{Code: client.CodeInvalid, Field: field, Message: err.Error()}
 }
 
-// SetModel changes the model for runs that start from now on, and saves its name and URL in config.toml.
+// setModel changes the model for runs that start from now on, and saves its name and URL in config.toml.
 // A key goes to the OS keychain and nowhere else; without one, the key is looked for as at the start.
-func (d *Daemon) SetModel(name, url, key string) error {
+func (d *Daemon) setModel(name, url, key string) error {
 	d.settingsMu.Lock()
 	defer d.settingsMu.Unlock()
 	next := d.config
@@ -139,30 +67,17 @@ func (d *Daemon) SetModel(name, url, key string) error {
 	}
 	d.config.Model, d.config.ModelURL, d.config.Keychain, d.model = next.Model, next.ModelURL, next.Keychain, agentModel
 	d.runs.SetModels(agentModel, judge)
-	// The first-run checklist follows the same signal.
-	d.noteBrowsers()
+	d.setup.announce()
 	return nil
 }
 
-// CheckModel has the model make one real tool call.
-func (d *Daemon) CheckModel(ctx context.Context) error {
-	return checkModel(ctx, d.Model(), d.redactor)
+// checkModel has the model make one real tool call.
+func (d *Daemon) checkModel(ctx context.Context) error {
+	return tryToolCall(ctx, d.currentModel(), d.redactor)
 }
 
-func checkModel(ctx context.Context, m model.Model, redactor *policy.Redactor) error {
-	if m == nil {
-		return &client.Error{Code: client.CodeNoModel, Message: "no model is set: set CHAPERONE_MODEL=provider/name, or run `chaperone model set`"}
-	}
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	if err := providers.Check(ctx, m); err != nil {
-		return &client.Error{Code: string(engine.CodeProviderError), Message: redactor.String(err.Error())}
-	}
-	return nil
-}
-
-// SetRetention changes how many days an ended run is kept, with effect at once. 0 means for good.
-func (d *Daemon) SetRetention(n int) error {
+// setRetention changes how many days an ended run is kept, with effect at once. 0 means for good.
+func (d *Daemon) setRetention(n int) error {
 	if err := (Config{RetentionDays: n}).validate(); err != nil {
 		return invalid("retention_days", err)
 	}
@@ -174,14 +89,4 @@ func (d *Daemon) SetRetention(n int) error {
 	d.config.RetentionDays = n
 	d.runs.SetRetention(days(n))
 	return nil
-}
-
-// Decide answers a pending approval, for the CLI, the dashboard and the extension alike.
-// Under decide_in_extension, the others can only say no.
-func (d *Daemon) Decide(ctx context.Context, id string, decision store.Decision) (store.Approval, error) {
-	saysNo := !decision.Approve && (decision.Choice == "" || decision.Choice == store.ChoiceStop)
-	if d.config.DecideInExtension && decision.By != byExtension && !saysNo {
-		return store.Approval{}, &client.Error{Code: client.CodeForbidden, Message: "decide_in_extension is set: approve this in the extension's popup"}
-	}
-	return d.runs.Decide(ctx, id, decision)
 }

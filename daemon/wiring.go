@@ -3,9 +3,12 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"time"
@@ -19,8 +22,10 @@ import (
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/daemon/internal/api"
 	"github.com/chaperone/chaperone/daemon/internal/home"
+	"github.com/chaperone/chaperone/daemon/internal/logfile"
 	"github.com/chaperone/chaperone/daemon/internal/schedule"
 	"github.com/chaperone/chaperone/daemon/internal/secrets"
+	"github.com/chaperone/chaperone/daemon/internal/toolbar"
 	"github.com/chaperone/chaperone/daemon/internal/webguard"
 	"github.com/chaperone/chaperone/daemon/internal/webhook"
 	"github.com/chaperone/chaperone/store"
@@ -32,7 +37,7 @@ func (d *Daemon) open() error {
 	if err := d.claimHome(); err != nil {
 		return err
 	}
-	d.logger = newLogger(d.config, d.redactor)
+	d.logger = d.newLogger()
 	agentModel, judge, err := d.config.openModels(d.redactor)
 	if err != nil {
 		return err
@@ -49,7 +54,7 @@ func (d *Daemon) open() error {
 		return err
 	}
 	d.bridge = cdpbridge.New(cdpbridge.Config{
-		Token: extensionToken, Refuse: d.isRevoked, OnChange: d.noteBrowsers, Handle: d.handleExtension, Logger: d.logger,
+		Token: extensionToken, Refuse: d.isRevoked, OnChange: d.setup.announce, Handle: d.handleExtension, Logger: d.logger,
 	})
 	d.vault = secrets.Vault{Store: d.store, Redactor: d.redactor}
 	d.engine = engine.New(engine.Config{
@@ -63,12 +68,13 @@ func (d *Daemon) open() error {
 	if err != nil {
 		return err
 	}
-	d.chores, err = chores.New(context.Background(), chores.Config{Store: d.store, Runs: d.runs, Dir: d.path(recipesFolder), Logger: d.logger})
+	d.chores, err = chores.New(context.Background(), chores.Config{Store: d.store, Runs: d.runs, Dir: d.path(home.Recipes), Logger: d.logger})
 	if err != nil {
 		return err
 	}
 	d.scheduler = schedule.New(schedule.Config{Store: d.store, Runs: d.runs, Chores: d.chores, OnChange: d.startWebhook(), Logger: d.logger})
 	d.workers.Go(func() { d.scheduler.Run(d.life) })
+	d.workers.Go(func() { d.toolbar().Publish(d.life, d.setup.changed) })
 	d.server = &http.Server{
 		Handler: d.routes(), ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(d.logger.Handler(), slog.LevelWarn),
@@ -132,13 +138,18 @@ func (d *Daemon) issueCredentials() (extensionToken string, err error) {
 // routes gives each of the three kinds of caller its own gate. The bridge authenticates its socket itself.
 func (d *Daemon) routes() http.Handler {
 	d.api = api.New(api.Config{
-		Daemon: d, Store: d.store, Runs: d.runs, Chores: d.chores, Scheduler: d.scheduler, Secrets: d.vault, Engine: d.engine, Bridge: d.bridge,
+		Daemon: api.Daemon{
+			URL: d.URL(), Shutdown: d.end, SignInURL: d.SignInURL,
+			AwaitBrowser: d.awaitBrowser, RevokeBrowser: d.revokeBrowser, RestoreBrowser: d.restoreBrowser,
+			Model: d.currentModel, SetModel: d.setModel, CheckModel: d.checkModel,
+		},
+		Store: d.store, Runs: d.runs, Chores: d.chores, Scheduler: d.scheduler, Secrets: d.vault, Engine: d.engine, Bridge: d.bridge,
 		Defaults: d.config.Options, ExtensionOnly: d.config.DecideInExtension, Tokens: d.tokens, Redactor: d.redactor, Version: Version(), Logger: d.logger,
 	})
 	mux := http.NewServeMux()
 	mux.Handle(cdpbridge.SocketPath, d.bridge)
 	mux.Handle(client.Prefix+"/", d.api)
-	mux.Handle("/", d.cookies.Protect(d.dashboard()))
+	mux.Handle("/", d.cookies.Protect(d.startDashboard()))
 	return webguard.Front(d.listener.Addr().String(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !d.serving.TryRLock() {
 			http.Error(w, "Chaperone is shutting down", http.StatusServiceUnavailable)
@@ -147,4 +158,45 @@ func (d *Daemon) routes() http.Handler {
 		defer d.serving.RUnlock()
 		mux.ServeHTTP(w, r)
 	}))
+}
+
+func (d *Daemon) newLogger() *slog.Logger {
+	level, _ := d.config.logLevel() // Validated.
+	out := cmp.Or(d.config.Log, io.Discard)
+	if d.config.LogToFile {
+		out = &logfile.Writer{Path: d.path(home.Log), MaxBytes: 5 << 20}
+	}
+	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{
+		Level: level,
+		ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+			if kind := a.Value.Kind(); kind == slog.KindString || kind == slog.KindAny {
+				a.Value = slog.StringValue(d.redactor.String(a.Value.String()))
+			}
+			return a
+		},
+	}))
+}
+
+func listen(config Config) (net.Listener, error) {
+	address := cmp.Or(config.Listen, DefaultListen)
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		if cause, ok := errors.AsType[*os.SyscallError](err); ok {
+			err = cause.Err
+		}
+		return nil, fmt.Errorf("cannot listen on %s (%w): free that port, or pick another with --listen 127.0.0.1:PORT", address, err)
+	}
+	return listener, nil
+}
+
+func (d *Daemon) toolbar() *toolbar.Toolbar {
+	return &toolbar.Toolbar{
+		Store: d.store, Runs: d.runs, Engine: d.engine, Chores: d.chores, Bridge: d.bridge,
+		Actor: webguard.Owner, Dir: d.path(home.Runs), SignIn: d.SignInURL, Logger: d.logger,
+	}
+}
+
+// handleExtension answers the extension's own pages, and its stop command.
+func (d *Daemon) handleExtension(ctx context.Context, browserID, name string, args json.RawMessage) (any, error) {
+	return d.toolbar().Handle(ctx, browserID, name, args)
 }

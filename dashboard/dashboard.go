@@ -32,6 +32,8 @@ type Config struct {
 	Actor string
 	// Dir holds the runs' folders, and UploadDir the files that were attached to tasks.
 	Dir, UploadDir string
+	// Downloads returns the paths of the files that a run fetched.
+	Downloads func(runID string) []string
 	// ExtensionDir is the folder that the owner loads into Chrome.
 	ExtensionDir string
 	// Notice returns a line to show on every page, or "".
@@ -47,13 +49,13 @@ type Config struct {
 
 // Settings are the daemon's settings that the owner can see and change. Errors are shown as they are.
 type Settings interface {
-	Current(context.Context) (Preferences, error)
+	Current() Preferences
 	// SetModel chooses the model. An empty key keeps the stored one.
-	SetModel(ctx context.Context, name, url, key string) error
-	// TestModel makes one real call to the chosen model.
-	TestModel(context.Context) error
+	SetModel(name, url, key string) error
+	// CheckModel makes one real call to the chosen model.
+	CheckModel(context.Context) error
 	// SetRetention keeps ended runs for that many days, or with 0 for ever.
-	SetRetention(ctx context.Context, days int) error
+	SetRetention(days int) error
 }
 
 // Preferences are the settings in force.
@@ -69,7 +71,7 @@ type Browsers interface {
 	List(context.Context) ([]Browser, error)
 	// SetRevoked shuts a browser out, or lets it in again.
 	SetRevoked(ctx context.Context, id string, revoked bool) error
-	// Changed returns a channel that is closed when a browser next connects or leaves.
+	// Changed returns a channel that is closed when a browser next connects or leaves, or the model changes.
 	Changed() <-chan struct{}
 }
 

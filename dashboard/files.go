@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,13 +45,32 @@ func (d *Dashboard) sendLivePicture(w http.ResponseWriter, r *http.Request) erro
 	return nil
 }
 
+type download struct {
+	Path, Name string
+	Size       int64
+}
+
+func (d *Dashboard) downloads(runID string) []download {
+	var files []download
+	for _, path := range d.config.Downloads(runID) {
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+			files = append(files, download{path, info.Name(), info.Size()})
+		}
+	}
+	return files
+}
+
 func (d *Dashboard) sendFile(w http.ResponseWriter, r *http.Request) error {
 	run, err := d.config.Store.Run(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	name := r.PathValue("name")
-	file, err := os.OpenInRoot(filepath.Join(d.config.Dir, run.ID, "downloads"), name)
+	name, files := r.PathValue("name"), d.downloads(run.ID)
+	i := slices.IndexFunc(files, func(f download) bool { return f.Name == name })
+	if i < 0 {
+		return store.ErrNotFound
+	}
+	file, err := os.OpenInRoot(filepath.Dir(files[i].Path), name)
 	if err != nil {
 		return store.ErrNotFound
 	}

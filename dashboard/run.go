@@ -3,8 +3,6 @@ package dashboard
 import (
 	"errors"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,11 +40,6 @@ type blockedHost struct {
 	store.BlockedHost
 	// Since says how the owner has let it in, or is empty.
 	Since string
-}
-
-type download struct {
-	Name string
-	Size int64
 }
 
 func (d *Dashboard) showRun(w http.ResponseWriter, r *http.Request) error {
@@ -110,18 +103,6 @@ func allowedSince(host string, spec runs.Spec, rules []store.SiteRule) string {
 		}
 	}
 	return ""
-}
-
-func (d *Dashboard) downloads(runID string) []download {
-	// Most runs have no such folder.
-	entries, _ := os.ReadDir(filepath.Join(d.config.Dir, runID, "downloads"))
-	var files []download
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-			files = append(files, download{entry.Name(), info.Size()})
-		}
-	}
-	return files
 }
 
 func (d *Dashboard) commandRun(r *http.Request) (reply, error) {

@@ -22,11 +22,10 @@ type settingsView struct {
 
 func (d *Dashboard) showSettings(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
-	v := settingsView{ExtensionDir: d.config.ExtensionDir, ExtensionOnly: d.config.ExtensionOnly}
-	var errs [3]error
-	v.Preferences, errs[0] = d.config.Settings.Current(ctx)
-	v.Browsers, errs[1] = d.config.Browsers.List(ctx)
-	v.Rules, errs[2] = d.config.Store.SiteRules(ctx)
+	v := settingsView{Preferences: d.config.Settings.Current(), ExtensionDir: d.config.ExtensionDir, ExtensionOnly: d.config.ExtensionOnly}
+	var errs [2]error
+	v.Browsers, errs[0] = d.config.Browsers.List(ctx)
+	v.Rules, errs[1] = d.config.Store.SiteRules(ctx)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
@@ -46,18 +45,18 @@ func (d *Dashboard) changeSettings(r *http.Request) (reply, error) {
 	value := func(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
 	switch change := r.PathValue("change"); change {
 	case "model":
-		return reply{Message: "Saved."}, shown(settings.SetModel(ctx, value("model"), value("url"), value("key")))
+		return reply{Message: "Saved."}, shown(settings.SetModel(value("model"), value("url"), value("key")))
 	case "test-model":
-		if err := settings.SetModel(ctx, value("model"), value("url"), value("key")); err != nil {
+		if err := settings.SetModel(value("model"), value("url"), value("key")); err != nil {
 			return reply{}, shown(err)
 		}
-		return reply{Message: "Saved. The model answered, and can call tools."}, shown(settings.TestModel(ctx))
+		return reply{Message: "Saved. The model answered, and can call tools."}, shown(settings.CheckModel(ctx))
 	case "retention":
 		days, err := strconv.Atoi(value("days"))
 		if err != nil || days < 0 || days > maxRetentionDays {
 			return reply{}, invalid("days", "the days must be a whole number from 0 to %d", maxRetentionDays)
 		}
-		return reply{Message: "Saved."}, shown(settings.SetRetention(ctx, days))
+		return reply{Message: "Saved."}, shown(settings.SetRetention(days))
 	case "revoke-browser", "restore-browser":
 		return reply{}, shown(d.config.Browsers.SetRevoked(ctx, value("id"), change == "revoke-browser"))
 	case "add-companion":

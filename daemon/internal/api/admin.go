@@ -21,7 +21,7 @@ func (s *Server) status(ctx context.Context, _ request) (any, error) {
 	active, runsErr := s.Store.Runs(ctx, store.RunFilter{States: activeStates})
 	pending, err := s.Store.Approvals(ctx, store.ApprovalFilter{States: []store.ApprovalState{store.Pending}})
 	return client.Status{
-		URL: s.Daemon.URL(), Version: s.Version, PID: os.Getpid(), Model: s.Runs.ModelName(),
+		URL: s.Daemon.URL, Version: s.Version, PID: os.Getpid(), Model: s.Runs.ModelName(),
 		Browsers: append([]client.Browser{}, s.Bridge.Browsers()...), Active: len(active), Pending: len(pending),
 	}, cmp.Or(runsErr, err)
 }

@@ -25,17 +25,18 @@ import (
 )
 
 // Daemon is what the routes need of the process around them.
-type Daemon interface {
-	URL() string
-	Shutdown()
-	SignInURL(path string) string
-	AwaitBrowser(context.Context) error
-	Decide(ctx context.Context, id string, d store.Decision) (store.Approval, error)
-	Model() model.Model
-	SetModel(name, url, key string) error
-	CheckModel(context.Context) error
-	RevokeBrowser(ctx context.Context, id string) error
-	RestoreBrowser(ctx context.Context, id string) error
+type Daemon struct {
+	URL string
+	// Shutdown does not wait for the daemon's end.
+	Shutdown  func()
+	SignInURL func(path string) string
+	// AwaitBrowser waits for a browser that is on its way, if one is.
+	AwaitBrowser                  func(context.Context) error
+	RevokeBrowser, RestoreBrowser func(ctx context.Context, id string) error
+	// Model returns nil if none is set.
+	Model      func() model.Model
+	SetModel   func(name, url, key string) error
+	CheckModel func(context.Context) error
 }
 
 // Config is what a Server works with.

@@ -59,8 +59,12 @@ func (s *Server) decide(ctx context.Context, r request) (any, error) {
 	if _, err := s.approval(ctx, r, r.id()); err != nil {
 		return nil, err
 	}
+	saysNo := !decision.Approve && (decision.Choice == "" || decision.Choice == store.ChoiceStop)
+	if s.ExtensionOnly && !saysNo {
+		return nil, refuse(client.CodeForbidden, "decide_in_extension is set: approve this in the extension's popup")
+	}
 	decision.By = r.caller.Name
-	return s.Daemon.Decide(ctx, r.id(), decision)
+	return s.Runs.Decide(ctx, r.id(), decision)
 }
 
 func (s *Server) revoke(ctx context.Context, r request) (any, error) {

@@ -19,6 +19,10 @@ const (
 	Profile   = "profile"
 	Runs      = "runs"
 	Log       = "daemon.log"
+	// Recipes holds the recipes, where the owner may edit them too.
+	Recipes = "recipes"
+	// Uploads holds the files that were attached to tasks in the dashboard.
+	Uploads = "uploads"
 	// URL holds the address of the running daemon.
 	URL = "daemon.url"
 	// OwnerToken and AgentToken are new at each start, so whoever takes a dead daemon's port learns nothing of use.

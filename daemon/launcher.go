@@ -1,0 +1,55 @@
+package daemon
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+)
+
+// profileWait is how long the browser of a daemon that was killed may take to leave its profile.
+const profileWait = 10 * time.Second
+
+// launcher keeps the browser that --launch starts.
+type launcher struct {
+	mu      sync.Mutex
+	process *cdpbridge.Process
+}
+
+// ensure starts the browser, unless it is running.
+func (l *launcher) ensure(ctx context.Context, options cdpbridge.LaunchOptions) (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.process != nil {
+		select {
+		case <-l.process.Done():
+			_ = l.process.Close()
+		default:
+			return nil
+		}
+	}
+	for deadline := time.Now().Add(profileWait); ctx.Err() == nil; {
+		_, lockErr := os.Lstat(filepath.Join(options.ProfileDir, "SingletonLock"))
+		l.process, err = cdpbridge.Launch(ctx, options)
+		if err == nil || lockErr != nil || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+func (l *launcher) close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.process == nil {
+		return nil
+	}
+	return l.process.Close()
+}

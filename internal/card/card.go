@@ -4,6 +4,7 @@ package card
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"image/jpeg"
 	"net/url"
@@ -165,4 +166,18 @@ func pictureOf(a store.Approval, dir string) *Picture {
 		return nil
 	}
 	return &Picture{Name: a.Picture, Width: size.Width, Height: size.Height, Outline: a.Outline}
+}
+
+// Waiting returns the pending cards, oldest first: one run's, or with "" every run's.
+func Waiting(ctx context.Context, db *store.Store, runID, dir string) ([]Card, error) {
+	pending, err := db.Approvals(ctx, store.ApprovalFilter{RunID: runID, States: []store.ApprovalState{store.Pending}})
+	cards := make([]Card, 0, len(pending))
+	for _, a := range pending {
+		run, err := db.Run(ctx, a.RunID)
+		if err != nil {
+			return nil, err
+		}
+		cards = append(cards, Of(a, run.Task, dir))
+	}
+	return cards, err
 }

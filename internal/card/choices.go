@@ -1,7 +1,6 @@
 package card
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -121,70 +120,4 @@ func Press(ctx context.Context, db *store.Store, manager *runs.Manager, answer A
 	decision.Note, decision.By = note, answer.By
 	_, err = manager.Decide(ctx, a.ID, decision)
 	return err
-}
-
-// Outcome is what became of a card or a run.
-type Outcome struct {
-	Text string `json:"text"`
-	// Tone is good, neutral, warn, bad or busy.
-	Tone string `json:"tone"`
-}
-
-var choiceOutcomes = map[store.Choice]Outcome{
-	store.ChoiceOnlyReads:   {"Approved, and marked as a request that only reads.", "good"},
-	store.ChoicePermit:      {"Permitted for this run. Each such step asks first.", "good"},
-	store.ChoiceGrant:       {"Approved, with a standing grant for the next times.", "good"},
-	store.ChoiceHappened:    {"You said that it happened.", "good"},
-	store.ChoiceNotHappened: {"You said that it did not happen.", "neutral"},
-	store.ChoiceStop:        {"You stopped the run.", "neutral"},
-}
-
-// OutcomeOf says what became of a card, and for a stale one what changed.
-func OutcomeOf(a store.Approval) Outcome {
-	changed := Line(cmp.Or(a.Changed, "no reason was recorded"))
-	switch a.State {
-	case store.Pending:
-		return Outcome{"Waiting for you.", "warn"}
-	case store.Stale:
-		return Outcome{"No longer valid: " + changed + ". Nothing was sent.", "warn"}
-	case store.Revoked:
-		return Outcome{"Withdrawn: " + changed + ".", "neutral"}
-	case store.Expired:
-		return Outcome{"Expired. Nothing was sent.", "neutral"}
-	}
-	if outcome, ok := choiceOutcomes[a.Decision.Choice]; ok {
-		return outcome
-	}
-	switch {
-	case a.State == store.Denied && a.Kind == store.KindQuestion:
-		return Outcome{"Not answered.", "neutral"}
-	case a.State == store.Denied:
-		return Outcome{"Denied. Nothing was sent.", "neutral"}
-	case a.Kind == store.KindQuestion:
-		return Outcome{"Answered.", "good"}
-	case a.Kind == store.KindHandover:
-		return Outcome{"You did it yourself.", "good"}
-	case strings.HasPrefix(a.Decision.By, "grant "):
-		return Outcome{"Approved by your " + Line(a.Decision.By) + ".", "good"}
-	case a.State == store.Consumed:
-		return Outcome{"Approved, and used once.", "good"}
-	}
-	return Outcome{"Approved.", "good"}
-}
-
-// Settled are the states of a card that no longer waits.
-var Settled = []store.ApprovalState{store.Approved, store.Denied, store.Consumed, store.Expired, store.Revoked, store.Stale}
-
-// Waiting returns the pending cards, oldest first: one run's, or with "" every run's.
-func Waiting(ctx context.Context, db *store.Store, runID, dir string) ([]Card, error) {
-	pending, err := db.Approvals(ctx, store.ApprovalFilter{RunID: runID, States: []store.ApprovalState{store.Pending}})
-	cards := make([]Card, 0, len(pending))
-	for _, a := range pending {
-		run, err := db.Run(ctx, a.RunID)
-		if err != nil {
-			return nil, err
-		}
-		cards = append(cards, Of(a, run.Task, dir))
-	}
-	return cards, err
 }

@@ -3,22 +3,18 @@ package api
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	_ "embed"
 	"encoding/json"
 	"net/http"
 	"os"
-	"regexp"
-	"slices"
 
 	"github.com/chaperone/chaperone/daemon/client"
-	"github.com/chaperone/chaperone/daemon/internal/webguard"
-	"github.com/chaperone/chaperone/policy"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 
 func (s *Server) status(ctx context.Context, _ request) (any, error) {
-	active, runsErr := s.Store.Runs(ctx, store.RunFilter{States: activeStates})
+	active, runsErr := s.Store.Runs(ctx, store.RunFilter{States: card.Unfinished})
 	pending, err := s.Store.Approvals(ctx, store.ApprovalFilter{States: []store.ApprovalState{store.Pending}})
 	return client.Status{
 		URL: s.Daemon.URL, Version: s.Version, PID: os.Getpid(), Model: s.Runs.ModelName(),
@@ -75,56 +71,4 @@ func (s *Server) revokeBrowser(ctx context.Context, r request) (any, error) {
 
 func (s *Server) restoreBrowser(ctx context.Context, r request) (any, error) {
 	return nil, s.Daemon.RestoreBrowser(ctx, r.id())
-}
-
-var (
-	tokenName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,39}$`)
-	// A token's name is its runs' actor, and is recorded on its decisions.
-	reservedNames = []string{webguard.Owner, webguard.Agent, "extension", "dashboard"}
-)
-
-func (s *Server) createToken(ctx context.Context, r request) (any, error) {
-	in, err := decode[client.TokenRequest](r)
-	sites, sitesErr := policy.ParseSites(in.Allow)
-	switch {
-	case err != nil:
-		return nil, err
-	case !tokenName.MatchString(in.Name):
-		return nil, invalid("name", "a token's name has up to 40 lower-case letters, digits, - and _")
-	case slices.Contains(reservedNames, in.Name):
-		return nil, invalid("name", "the name %s is Chaperone's own; pick another", in.Name)
-	case !slices.Contains(anyone, in.Scope):
-		return nil, invalid("scope", "the scope is owner, agent or read")
-	case sitesErr != nil:
-		return nil, invalid("allow", "%v", sitesErr)
-	case (in.Scope == webguard.Agent) != (len(sites) > 0):
-		return nil, invalid("allow", "an agent's token needs the sites that it may use, as in --allow example.com; other scopes take none")
-	}
-	in.Allow = nil
-	for _, site := range sites {
-		in.Allow = append(in.Allow, site.String())
-	}
-	secret := "chp_" + rand.Text()
-	if err := s.Store.AddToken(ctx, webguard.Caller{Name: in.Name, Scope: in.Scope, Sites: in.Allow}.Record(secret)); err != nil {
-		return nil, err
-	}
-	s.Redactor.Add(secret)
-	return client.Token{TokenRequest: in, Secret: secret}, nil
-}
-
-func (s *Server) listTokens(ctx context.Context, _ request) (any, error) {
-	stored, err := s.Store.Tokens(ctx)
-	tokens := []client.Token{}
-	for _, token := range stored {
-		if caller := webguard.CallerOf(token); token.RevokedAt.IsZero() {
-			tokens = append(tokens, client.Token{
-				TokenRequest: client.TokenRequest{Name: caller.Name, Scope: caller.Scope, Allow: caller.Sites}, CreatedAt: token.CreatedAt,
-			})
-		}
-	}
-	return tokens, err
-}
-
-func (s *Server) revokeToken(ctx context.Context, r request) (any, error) {
-	return nil, s.Store.RevokeToken(ctx, r.id())
 }

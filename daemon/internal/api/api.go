@@ -95,9 +95,9 @@ type route struct {
 }
 
 var (
-	anyone  = []string{webguard.Owner, webguard.Agent, webguard.Read}
-	workers = []string{webguard.Owner, webguard.Agent}
-	owner   = []string{webguard.Owner}
+	anyone       = []string{webguard.Owner, webguard.Agent, webguard.Read}
+	ownerOrAgent = []string{webguard.Owner, webguard.Agent}
+	owner        = []string{webguard.Owner}
 )
 
 const recipeRunsPath = "/recipes/{id}/runs"
@@ -115,12 +115,12 @@ var routes = []route{
 	{"GET", "/events", anyone, (*Server).events},
 
 	{"GET", "/runs", anyone, (*Server).listRuns},
-	{"POST", "/runs", workers, (*Server).startRun},
+	{"POST", "/runs", ownerOrAgent, (*Server).startRun},
 	{"GET", "/runs/{id}", anyone, (*Server).showRun},
 	{"DELETE", "/runs/{id}", owner, (*Server).deleteRun},
 	{"GET", "/runs/{id}/steps", anyone, (*Server).listSteps},
 	{"GET", "/runs/{id}/audit", anyone, (*Server).audit},
-	{"POST", "/runs/{id}/stop", workers, command((*runs.Manager).Stop)},
+	{"POST", "/runs/{id}/stop", ownerOrAgent, command((*runs.Manager).Stop)},
 	{"POST", "/runs/{id}/pause", owner, command((*runs.Manager).Pause)},
 	{"POST", "/runs/{id}/resume", owner, command((*runs.Manager).Resume)},
 	{"POST", "/runs/{id}/takeover", owner, liftsGuard(command((*runs.Manager).TakeOver))},
@@ -159,11 +159,11 @@ var routes = []route{
 	{"PUT", "/secrets/{id}", owner, (*Server).setSecret},
 	{"DELETE", "/secrets/{id}", owner, (*Server).removeSecret},
 
-	{"POST", "/inspect", workers, (*Server).inspect},
-	{"POST", "/extract", workers, (*Server).extract},
-	{"POST", "/act", workers, (*Server).act},
-	{"POST", "/sessions", workers, (*Server).openSession},
-	{"POST", "/sessions/{id}/calls", workers, (*Server).callTool},
+	{"POST", "/inspect", ownerOrAgent, (*Server).inspect},
+	{"POST", "/extract", ownerOrAgent, (*Server).extract},
+	{"POST", "/act", ownerOrAgent, (*Server).act},
+	{"POST", "/sessions", ownerOrAgent, (*Server).openSession},
+	{"POST", "/sessions/{id}/calls", ownerOrAgent, (*Server).callTool},
 
 	{"POST", "/sign-in", owner, (*Server).signIn},
 	{"POST", "/shutdown", owner, (*Server).shutDown},

@@ -4,70 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-
-	"golang.org/x/time/rate"
 
 	"github.com/chaperone/chaperone/daemon/client"
 )
-
-// The API's limits. Rates and streams are counted for each token.
-const (
-	maxBodyBytes      = 1 << 20
-	maxKeyBytes       = 200
-	defaultPage       = 50
-	maxPage           = 500
-	requestsPerSecond = 500
-	requestBurst      = 1000
-	maxStreams        = 64
-	// maxRowsBodyBytes has room for the largest rows file, in base64.
-	maxRowsBodyBytes = 8 << 20
-)
-
-type limits struct {
-	mu      sync.Mutex
-	callers map[string]*allowance
-}
-
-type allowance struct {
-	requests *rate.Limiter
-	streams  chan struct{}
-}
-
-func (l *limits) of(name string) *allowance {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.callers == nil {
-		l.callers = map[string]*allowance{}
-	}
-	if l.callers[name] == nil {
-		l.callers[name] = &allowance{rate.NewLimiter(requestsPerSecond, requestBurst), make(chan struct{}, maxStreams)}
-	}
-	return l.callers[name]
-}
-
-func (l *limits) request(name string) error {
-	if !l.of(name).requests.Allow() {
-		return refuse(client.CodeRateLimited, "a token may send %d requests a second; slow down", requestsPerSecond)
-	}
-	return nil
-}
-
-func (l *limits) stream(name string) (release func(), err error) {
-	streams := l.of(name).streams
-	select {
-	case streams <- struct{}{}:
-		return func() { <-streams }, nil
-	default:
-		return nil, refuse(client.CodeRateLimited, "a token may hold %d streams and sessions; close one", maxStreams)
-	}
-}
 
 // decode reads a JSON body. It refuses unknown fields: a misspelt "read_only" must not pass as false.
 func decode[T any](r request) (body T, err error) {
@@ -92,10 +36,6 @@ func decode[T any](r request) (body T, err error) {
 		return body, refuse(client.CodeInvalid, "the body goes on after its JSON object")
 	}
 	return body, nil
-}
-
-func invalid(field, format string, args ...any) error {
-	return &client.Error{Code: client.CodeInvalid, Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
 // number reads a query parameter that may be missing.

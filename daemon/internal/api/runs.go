@@ -7,13 +7,11 @@ import (
 	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/daemon/internal/webguard"
+	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 
-var (
-	activeStates = []store.RunState{store.RunQueued, store.RunRunning, store.RunWaiting, store.RunPaused}
-	runStates    = append([]store.RunState{store.RunSucceeded, store.RunFailed, store.RunStopped}, activeStates...)
-)
+var runStates = append([]store.RunState{store.RunSucceeded, store.RunFailed, store.RunStopped}, card.Unfinished...)
 
 func (s *Server) startRun(ctx context.Context, r request) (any, error) {
 	spec, err := decode[client.Spec](r)
@@ -112,10 +110,10 @@ func (s *Server) allowHost(ctx context.Context, r request) (any, error) {
 }
 
 // liftsGuard marks a command that gives the tab away, which is as good as approving whatever its page sends next.
-func liftsGuard(next func(*Server, context.Context, request) (any, error)) func(*Server, context.Context, request) (any, error) {
+func liftsGuard(next handler) handler {
 	return func(s *Server, ctx context.Context, r request) (any, error) {
 		if s.ExtensionOnly {
-			return nil, &client.Error{Code: client.CodeForbidden, Message: "decide_in_extension is set: take the tab from the extension's popup"}
+			return nil, refuse(client.CodeForbidden, "decide_in_extension is set: take the tab from the extension's popup")
 		}
 		return next(s, ctx, r)
 	}

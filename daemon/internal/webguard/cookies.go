@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// SignInPath trades a one-time code for the cookie and the key.
-const SignInPath = "/sign-in"
+// signInPath trades a one-time code for the cookie and the key.
+const signInPath = "/sign-in"
 
 // keyHeader carries the key that a command needs besides the cookie. A browser sends a cookie to
 // every port of a host, so any other local server learns it. The key stays in the dashboard's own
@@ -66,7 +66,7 @@ func (c *Cookies) NewCode(path string) string {
 	now, text := time.Now(), rand.Text()
 	maps.DeleteFunc(c.codes, func(_ string, old code) bool { return now.After(old.expires) })
 	c.codes[text] = code{path, now.Add(codeLife)}
-	return SignInPath + "?code=" + text
+	return signInPath + "?code=" + text
 }
 
 func (c *Cookies) spend(text string) (path string, ok bool) {
@@ -122,7 +122,7 @@ func (c *Cookies) signIn(w http.ResponseWriter, r *http.Request, signedIn bool) 
 	}
 }
 
-// Protect serves SignInPath, and passes on only what a signed-in browser asks of its own accord.
+// Protect serves signInPath, and passes on only what a signed-in browser asks of its own accord.
 // Another page may link to the dashboard, but can load nothing from it and post nothing to it.
 func (c *Cookies) Protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -132,9 +132,9 @@ func (c *Cookies) Protect(next http.Handler) http.Handler {
 		switch {
 		case reads && FromOtherPage(r) && !opensTab(r), !reads && !fromOwnPage(r):
 			http.Error(w, "Only Chaperone's own pages may ask this.", http.StatusForbidden)
-		case r.Method == http.MethodGet && r.URL.Path == SignInPath:
+		case r.Method == http.MethodGet && r.URL.Path == signInPath:
 			c.signIn(w, r, signedIn)
-		case reads && r.URL.Path == SignInPath+".js":
+		case reads && r.URL.Path == signInPath+".js":
 			w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
 			_, _ = io.WriteString(w, signInScript)
 		case !signedIn, !reads && !keyed:

@@ -42,14 +42,14 @@ type Tokens struct {
 // Identify returns the holder of the request's bearer token. Cookies count for nothing here.
 func (t Tokens) Identify(ctx context.Context, r *http.Request) (Caller, error) {
 	switch {
-	case Bearer(r) == "":
+	case bearer(r) == "":
 		return Caller{}, ErrNoToken
 	case Bears(r, t.Owner):
 		return Caller{Name: Owner, Scope: Owner}, nil
 	case Bears(r, t.Agent):
 		return Caller{Name: Agent, Scope: Agent}, nil
 	}
-	issued, err := t.Store.TokenByHash(ctx, Hash(Bearer(r)))
+	issued, err := t.Store.TokenByHash(ctx, hash(bearer(r)))
 	if errors.Is(err, store.ErrNotFound) {
 		return Caller{}, ErrNoToken
 	}
@@ -64,11 +64,11 @@ func CallerOf(token store.Token) Caller {
 
 // Record is the token to store for a caller and its secret.
 func (c Caller) Record(secret string) store.Token {
-	return store.Token{Name: c.Name, Scope: strings.Join(append([]string{c.Scope}, c.Sites...), " "), Hash: Hash(secret)}
+	return store.Token{Name: c.Name, Scope: strings.Join(append([]string{c.Scope}, c.Sites...), " "), Hash: hash(secret)}
 }
 
-// Bearer returns the request's bearer token, or "".
-func Bearer(r *http.Request) string {
+// bearer returns the request's bearer token, or "".
+func bearer(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""
@@ -78,11 +78,11 @@ func Bearer(r *http.Request) string {
 
 // Bears reports whether the request carries this token.
 func Bears(r *http.Request, token string) bool {
-	return token != "" && subtle.ConstantTimeCompare([]byte(Bearer(r)), []byte(token)) == 1
+	return token != "" && subtle.ConstantTimeCompare([]byte(bearer(r)), []byte(token)) == 1
 }
 
-// Hash is what is stored of a token.
-func Hash(token string) string {
+// hash is what is stored of a token.
+func hash(token string) string {
 	sum := sha256.Sum256([]byte(token))
 	return hex.EncodeToString(sum[:])
 }

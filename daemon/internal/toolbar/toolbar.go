@@ -58,20 +58,41 @@ type run struct {
 // Publish keeps the extensions' state current until ctx ends. browsersChanged returns a channel
 // that is closed when a browser next connects or leaves.
 func (t *Toolbar) Publish(ctx context.Context, browsersChanged func() <-chan struct{}) {
-	for {
+	for ctx.Err() == nil {
 		stored, browsers := t.Store.Changed(), browsersChanged()
-		if s, err := t.state(ctx); err == nil {
+		seen, idErr := t.Store.LastEventID(ctx)
+		s, err := t.state(ctx)
+		if err = errors.Join(idErr, err); err == nil {
 			t.Bridge.Publish(s)
 		} else if ctx.Err() == nil {
 			t.Logger.Error("cannot read what the extension shows", "cause", err)
 		}
-		select {
-		case <-stored:
-		case <-browsers:
-		case <-ctx.Done():
-			return
+		for waiting := true; waiting; {
+			select {
+			case <-stored:
+				stored = t.Store.Changed()
+				// A failed read is tried again at any event.
+				waiting = err == nil && t.unaffected(ctx, &seen)
+			case <-browsers:
+				waiting = false
+			case <-ctx.Done():
+				return
+			}
 		}
 	}
+}
+
+// unaffected reports whether the events after seen leave the state as it is, and moves seen past them.
+// A busy page raises one for each request that the guard rules on.
+func (t *Toolbar) unaffected(ctx context.Context, seen *int64) bool {
+	events, err := t.Store.Events(ctx, *seen, "", 0)
+	for _, event := range events {
+		if event.Type != store.EventRequest && event.Type != store.EventSettings {
+			return false
+		}
+		*seen = event.ID
+	}
+	return err == nil
 }
 
 func (t *Toolbar) state(ctx context.Context) (state, error) {

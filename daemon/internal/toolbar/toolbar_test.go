@@ -1,0 +1,43 @@
+package toolbar
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/chaperone/chaperone/store"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestOnlyWhatThePopupShowsHasItReadAgain(t *testing.T) {
+	db, ctx := must(store.Open(filepath.Join(t.TempDir(), "db"))), t.Context()
+	defer db.Close()
+	run := must(db.CreateRun(ctx, store.Run{Actor: "owner"}))
+	request := func() {
+		must(db.AddRequest(ctx, store.Request{RunID: run.ID, Method: "POST", URL: "https://a.example/", Outcome: store.OutcomeBlocked}))
+	}
+	for _, c := range []struct {
+		name   string
+		change func()
+		shown  bool
+	}{
+		{"a request", request, false},
+		{"a setting", func() { must(0, db.SetSetting(ctx, "key", "value")) }, false},
+		{"a run", func() { must(db.CreateRun(ctx, store.Run{Actor: "owner"})) }, true},
+		{"a step", func() { must(db.AddStep(ctx, store.Step{RunID: run.ID, Kind: store.StepNote})) }, true},
+		{"a card", func() { must(db.CreateApproval(ctx, store.Approval{RunID: run.ID, Kind: store.KindQuestion})) }, true},
+	} {
+		seen := must(db.LastEventID(ctx))
+		request()
+		c.change()
+		request()
+		if unaffected := (&Toolbar{Store: db}).unaffected(ctx, &seen); unaffected == c.shown {
+			t.Errorf("%s among requests: unaffected is %v", c.name, unaffected)
+		}
+	}
+}

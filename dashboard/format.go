@@ -69,8 +69,6 @@ func size(bytes int64) string {
 	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
 }
 
-func orDefault(text, fallback string) string { return cmp.Or(text, fallback) }
-
 func stepDetail(step store.Step) string {
 	var args struct{ URL, Text, Key, Question string }
 	// The model's arguments may have any shape.

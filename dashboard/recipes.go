@@ -7,13 +7,11 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/internal/card"
-	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -70,37 +68,14 @@ func (d *Dashboard) sendRecipe(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-// readUpload returns the file of one input, or no name if none was chosen.
-func readUpload(r *http.Request, input string, most int64) (name string, data []byte, err error) {
-	if r.MultipartForm == nil || len(r.MultipartForm.File[input]) == 0 {
-		return "", nil, nil
-	}
-	upload := r.MultipartForm.File[input][0]
-	switch {
-	case upload.Size == 0:
-		return "", nil, invalid(input, "the file is empty")
-	case upload.Size > most:
-		return "", nil, invalid(input, "the file is too large: it may have %d KiB", most>>10)
-	}
-	file, err := upload.Open()
-	if err != nil {
-		return "", nil, err
-	}
-	defer file.Close()
-	data, err = io.ReadAll(file)
-	return upload.Filename, data, err
-}
-
 func (d *Dashboard) importRecipe(r *http.Request) (reply, error) {
 	name, source, err := readUpload(r, "source", chores.MaxRecipeBytes)
 	if err != nil || name == "" {
 		return reply{}, cmp.Or(err, invalid("source", "choose a recipe's file"))
 	}
-	recipe, err := d.config.Chores.Put(r.Context(), trimmed(r, "name"), source, nil, trimmed(r, "replace") != "")
+	recipe, err := d.config.Chores.Put(r.Context(), trimmed(r, "name"), source, nil, ticked(r, "replace"))
 	return reply{Go: recipePath(recipe.Name)}, err
 }
-
-func trimmed(r *http.Request, name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
 
 func (d *Dashboard) commandRecipe(r *http.Request) (reply, error) {
 	ctx, library, name := r.Context(), d.config.Chores, r.PathValue("name")
@@ -126,27 +101,11 @@ func (d *Dashboard) commandRecipe(r *http.Request) (reply, error) {
 	return reply{}, store.ErrNotFound
 }
 
-// flagAdvice matches where the library's refusals advise a flag of the command line.
-var flagAdvice = regexp.MustCompile(`(?:add |with |use )?--(set [^=\s]+=.*|(?:dates|decimal|sheet|again|replace)\b)`)
-
-// inFormWords points at the page's inputs instead.
-func inFormWords(message string) string {
-	return flagAdvice.ReplaceAllStringFunc(message, func(advice string) string {
-		verb, flag, _ := strings.Cut(advice, "--")
-		if strings.HasPrefix(flag, "set ") {
-			return "fill it in above"
-		}
-		return strings.Replace(verb, "add", "use", 1) + "the option “" + strings.ToUpper(flag[:1]) + flag[1:] + "”"
-	})
-}
-
 // requestOf reads what the forms of a run and of a schedule have in common.
 func (d *Dashboard) requestOf(r *http.Request, name string) (chores.Detail, chores.Request, error) {
 	request := chores.Request{
-		Values: map[string]string{}, Allow: r.PostForm["allow"], Browser: trimmed(r, "browser"), AllowPrivate: trimmed(r, "allow_private") != "",
-	}
-	for _, class := range r.PostForm["permit"] {
-		request.Permit = append(request.Permit, policy.Class(class))
+		Values: map[string]string{}, Allow: r.PostForm["allow"], Browser: trimmed(r, "browser"),
+		AllowPrivate: ticked(r, "allow_private"), Permit: permitted(r),
 	}
 	recipe, err := d.config.Chores.Get(r.Context(), name)
 	if err != nil {
@@ -174,7 +133,7 @@ func (d *Dashboard) runRecipe(r *http.Request, name string) (_ reply, err error)
 		return reply{}, err
 	}
 	request.Sheet, request.Dates, request.Decimal = trimmed(r, "sheet"), trimmed(r, "dates"), trimmed(r, "decimal")
-	request.Again, request.Strict, request.ReadOnly = trimmed(r, "again") != "", trimmed(r, "strict") != "", trimmed(r, "read_only") != ""
+	request.Again, request.Strict, request.ReadOnly = ticked(r, "again"), ticked(r, "strict"), ticked(r, "read_only")
 	d.uploading.RLock()
 	defer d.uploading.RUnlock()
 	for _, p := range recipe.Parameters {

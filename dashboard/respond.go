@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -40,6 +41,14 @@ type frame struct {
 
 func invalid(field, format string, args ...any) error {
 	return &runs.Error{Code: runs.CodeInvalid, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// forOwner marks an error of the settings or the secrets as fit for the owner to read.
+func forOwner(err error) error {
+	if err == nil {
+		return nil
+	}
+	return invalid("", "%v", err)
 }
 
 // explain returns an error's status and its public message. An unexpected cause is only logged.
@@ -119,4 +128,22 @@ func (d *Dashboard) render(w http.ResponseWriter, r *http.Request, f frame, cont
 		templ.Handler(layout(f, content)).ServeHTTP(w, r)
 	}
 	return err
+}
+
+func trimmed(r *http.Request, name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
+
+func ticked(r *http.Request, name string) bool { return trimmed(r, name) != "" }
+
+// flagAdvice matches where the library's refusals advise a flag of the command line.
+var flagAdvice = regexp.MustCompile(`(?:add |with |use )?--(set [^=\s]+=.*|(?:dates|decimal|sheet|again|replace)\b)`)
+
+// inFormWords points at the page's inputs instead.
+func inFormWords(message string) string {
+	return flagAdvice.ReplaceAllStringFunc(message, func(advice string) string {
+		verb, flag, _ := strings.Cut(advice, "--")
+		if strings.HasPrefix(flag, "set ") {
+			return "fill it in above"
+		}
+		return strings.Replace(verb, "add", "use", 1) + "the option “" + strings.ToUpper(flag[:1]) + flag[1:] + "”"
+	})
 }

@@ -38,8 +38,8 @@ type runView struct {
 
 type blockedHost struct {
 	store.BlockedHost
-	// Since says how the owner has let it in, or is empty.
-	Since string
+	// LetIn is "Allowed" or "Companion" once the owner has let it in.
+	LetIn string
 }
 
 func (d *Dashboard) showRun(w http.ResponseWriter, r *http.Request) error {
@@ -54,13 +54,13 @@ func (d *Dashboard) showRun(w http.ResponseWriter, r *http.Request) error {
 	var errs [7]error
 	v.Spec, errs[0] = runs.SpecOf(run)
 	v.Deck, errs[1] = d.deck(ctx, run.ID)
-	v.Batch, errs[6] = d.batchOf(r, run)
+	v.Batch, errs[2] = d.batchOf(r, run)
 	if v.StepsLeftOut = v.Batch != nil && !r.URL.Query().Has("all"); !v.StepsLeftOut {
-		v.Steps, errs[2] = db.Steps(ctx, run.ID, 0, 0)
+		v.Steps, errs[3] = db.Steps(ctx, run.ID, 0, 0)
 	}
-	v.Decisions, errs[3] = db.Approvals(ctx, store.ApprovalFilter{RunID: run.ID, States: card.Settled, Limit: 10})
-	blocked, errs[4] = db.BlockedHosts(ctx, run.ID)
-	rules, errs[5] = db.SiteRules(ctx)
+	v.Decisions, errs[4] = db.Approvals(ctx, store.ApprovalFilter{RunID: run.ID, States: card.Settled, Limit: 10})
+	blocked, errs[5] = db.BlockedHosts(ctx, run.ID)
+	rules, errs[6] = db.SiteRules(ctx)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (d *Dashboard) showRun(w http.ResponseWriter, r *http.Request) error {
 		v.Steps = v.Steps[v.Earlier:]
 	}
 	for _, host := range blocked[:min(len(blocked), shownHosts)] {
-		v.Blocked = append(v.Blocked, blockedHost{host, allowedSince(host.Host, v.Spec, rules)})
+		v.Blocked = append(v.Blocked, blockedHost{host, letIn(host.Host, v.Spec, rules)})
 	}
 	return d.render(w, r, frame{Title: title(run), Section: "/runs", RunID: run.ID}, runPage(v))
 }
@@ -90,7 +90,7 @@ func recipeOf(run store.Run) string {
 	return ""
 }
 
-func allowedSince(host string, spec runs.Spec, rules []store.SiteRule) string {
+func letIn(host string, spec runs.Spec, rules []store.SiteRule) string {
 	// What cannot be parsed has not been allowed.
 	site, _ := policy.ParseSite(host)
 	allowed, _ := policy.ParseSites(spec.Allow)
@@ -128,7 +128,7 @@ func (d *Dashboard) commandRun(r *http.Request) (reply, error) {
 		run, err := manager.RunAgain(ctx, id)
 		return reply{Go: runPath(run.ID)}, err
 	case "recipe":
-		recipe, err := d.config.Chores.SaveRun(ctx, id, trimmed(r, "name"), trimmed(r, "replace") != "")
+		recipe, err := d.config.Chores.SaveRun(ctx, id, trimmed(r, "name"), ticked(r, "replace"))
 		return reply{Go: recipePath(recipe.Name)}, err
 	case "tick", "skip":
 		return d.tick(r, command == "skip")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
@@ -32,45 +31,36 @@ func (d *Dashboard) showSettings(w http.ResponseWriter, r *http.Request) error {
 	return d.render(w, r, frame{Title: "Settings", Section: "/settings"}, settingsPage(v))
 }
 
-// shown marks an error of the daemon's settings as fit for the owner to read.
-func shown(err error) error {
-	if err == nil {
-		return nil
-	}
-	return invalid("", "%v", err)
-}
-
 func (d *Dashboard) changeSettings(r *http.Request) (reply, error) {
 	ctx, settings := r.Context(), d.config.Settings
-	value := func(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
 	switch change := r.PathValue("change"); change {
 	case "model":
-		return reply{Message: "Saved."}, shown(settings.SetModel(value("model"), value("url"), value("key")))
+		return reply{Message: "Saved."}, forOwner(settings.SetModel(trimmed(r, "model"), trimmed(r, "url"), trimmed(r, "key")))
 	case "test-model":
-		if err := settings.SetModel(value("model"), value("url"), value("key")); err != nil {
-			return reply{}, shown(err)
+		if err := settings.SetModel(trimmed(r, "model"), trimmed(r, "url"), trimmed(r, "key")); err != nil {
+			return reply{}, forOwner(err)
 		}
-		return reply{Message: "Saved. The model answered, and can call tools."}, shown(settings.CheckModel(ctx))
+		return reply{Message: "Saved. The model answered, and can call tools."}, forOwner(settings.CheckModel(ctx))
 	case "retention":
-		days, err := strconv.Atoi(value("days"))
+		days, err := strconv.Atoi(trimmed(r, "days"))
 		if err != nil || days < 0 || days > maxRetentionDays {
 			return reply{}, invalid("days", "the days must be a whole number from 0 to %d", maxRetentionDays)
 		}
-		return reply{Message: "Saved."}, shown(settings.SetRetention(days))
+		return reply{Message: "Saved."}, forOwner(settings.SetRetention(days))
 	case "revoke-browser", "restore-browser":
-		return reply{}, shown(d.config.Browsers.SetRevoked(ctx, value("id"), change == "revoke-browser"))
+		return reply{}, forOwner(d.config.Browsers.SetRevoked(ctx, trimmed(r, "id"), change == "revoke-browser"))
 	case "add-companion":
-		site, err := policy.ParseSite(value("site"))
+		site, err := policy.ParseSite(trimmed(r, "site"))
 		if err != nil {
 			return reply{}, invalid("site", "%v", err)
 		}
-		companion, err := policy.ParseSite(value("companion"))
+		companion, err := policy.ParseSite(trimmed(r, "companion"))
 		if err != nil {
 			return reply{}, invalid("companion", "%v", err)
 		}
 		return reply{}, d.config.Store.AddSiteRule(ctx, store.SiteRule{Site: site.String(), Kind: store.RuleCompanion, Value: companion.String()})
 	case "remove-rule":
-		return reply{}, d.config.Store.DeleteSiteRule(ctx, store.SiteRule{Site: value("site"), Kind: value("kind"), Value: r.PostFormValue("value")})
+		return reply{}, d.config.Store.DeleteSiteRule(ctx, store.SiteRule{Site: trimmed(r, "site"), Kind: trimmed(r, "kind"), Value: r.PostFormValue("value")})
 	}
 	return reply{}, store.ErrNotFound
 }

@@ -76,7 +76,7 @@ func (d *Dashboard) addSchedule(r *http.Request, recipe string) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	plan := Schedule{Recipe: recipe, When: trimmed(r, "when"), Zone: trimmed(r, "zone"), Watch: trimmed(r, "watch") != ""}
+	plan := Schedule{Recipe: recipe, When: trimmed(r, "when"), Zone: trimmed(r, "zone"), Watch: ticked(r, "watch")}
 	return reply{Message: "Added."}, d.config.Schedules.Add(r.Context(), plan, request)
 }
 
@@ -163,9 +163,9 @@ func (d *Dashboard) changeSecrets(r *http.Request) (reply, error) {
 	ctx, name := r.Context(), trimmed(r, "name")
 	switch r.PathValue("change") {
 	case "set":
-		return reply{Message: "Stored in the keychain."}, shown(d.config.Secrets.Set(ctx, name, trimmed(r, "origin"), r.PostFormValue("value")))
+		return reply{Message: "Stored in the keychain."}, forOwner(d.config.Secrets.Set(ctx, name, trimmed(r, "origin"), r.PostFormValue("value")))
 	case "remove":
-		return reply{}, shown(d.config.Secrets.Delete(ctx, name))
+		return reply{}, forOwner(d.config.Secrets.Delete(ctx, name))
 	}
 	return reply{}, store.ErrNotFound
 }

@@ -54,35 +54,38 @@ func (d *Dashboard) startTask(r *http.Request) (reply, error) {
 }
 
 func specOf(r *http.Request) (runs.Spec, error) {
-	value := func(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
 	spec := runs.Spec{
-		Task: value("task"), Goal: value("goal"), URL: value("url"), Browser: value("browser"),
-		Allow:    strings.FieldsFunc(value("allow"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }),
-		ReadOnly: value("read_only") != "", Strict: value("strict") != "", AllowPrivate: value("allow_private") != "",
+		Task: trimmed(r, "task"), Goal: trimmed(r, "goal"), URL: trimmed(r, "url"), Browser: trimmed(r, "browser"),
+		Allow:    strings.FieldsFunc(trimmed(r, "allow"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }),
+		ReadOnly: ticked(r, "read_only"), Strict: ticked(r, "strict"), AllowPrivate: ticked(r, "allow_private"), Permit: permitted(r),
 	}
 	if spec.Task != "" && len(spec.Allow) == 0 {
 		return spec, invalid("allow", "name at least one site; the agent can open no others")
 	}
-	for _, class := range r.PostForm["permit"] {
-		spec.Permit = append(spec.Permit, policy.Class(class))
-	}
 	var err error
-	if text := value("max_turns"); text != "" {
+	if text := trimmed(r, "max_turns"); text != "" {
 		if spec.MaxTurns, err = strconv.Atoi(text); err != nil || spec.MaxTurns < 1 {
 			return spec, invalid("max_turns", "the turns must be a whole number from 1")
 		}
 	}
-	if text := value("max_minutes"); text != "" {
+	if text := trimmed(r, "max_minutes"); text != "" {
 		minutes, err := strconv.ParseUint(text, 10, 16)
 		if err != nil || minutes < 1 {
 			return spec, invalid("max_minutes", "the minutes must be a whole number from 1 to 10080")
 		}
 		spec.MaxSeconds = int(minutes) * 60
 	}
-	if text := value("max_cost"); text != "" {
+	if text := trimmed(r, "max_cost"); text != "" {
 		if spec.MaxCost, err = strconv.ParseFloat(text, 64); err != nil || !(spec.MaxCost > 0) {
 			return spec, invalid("max_cost", "the cost must be a number of dollars above 0, such as 0.50")
 		}
 	}
 	return spec, nil
+}
+
+func permitted(r *http.Request) (classes []policy.Class) {
+	for _, class := range r.PostForm["permit"] {
+		classes = append(classes, policy.Class(class))
+	}
+	return classes
 }

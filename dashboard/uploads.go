@@ -89,3 +89,24 @@ func (d *Dashboard) SweepUploads(ctx context.Context) error {
 	}
 	return err
 }
+
+// readUpload returns the file of one input, or no name if none was chosen.
+func readUpload(r *http.Request, input string, most int64) (name string, data []byte, err error) {
+	if r.MultipartForm == nil || len(r.MultipartForm.File[input]) == 0 {
+		return "", nil, nil
+	}
+	upload := r.MultipartForm.File[input][0]
+	switch {
+	case upload.Size == 0:
+		return "", nil, invalid(input, "the file is empty")
+	case upload.Size > most:
+		return "", nil, invalid(input, "the file is too large: it may have %d KiB", most>>10)
+	}
+	file, err := upload.Open()
+	if err != nil {
+		return "", nil, err
+	}
+	defer file.Close()
+	data, err = io.ReadAll(file)
+	return upload.Filename, data, err
+}

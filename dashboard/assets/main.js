@@ -62,7 +62,7 @@ listen(({ online, all, runs }) => {
 });
 // The page was made before it began to listen.
 refresh();
-// Choosing a model in a terminal raises no event.
+// Editing a recipe's file on disk raises no event.
 addEventListener("focus", refresh);
 
 handleForms(refresh);

@@ -21,7 +21,8 @@ type Table struct {
 	Rows   [][]string
 }
 
-// Blocks returns the tables in data if there are any, and otherwise the text with its Markdown tables.
+// Blocks returns the text with its Markdown tables, and then the tables in data. Text that is
+// JSON only repeats the data, and is left out.
 func Blocks(text string, data json.RawMessage) []Block {
 	var blocks []Block
 	if len(data) == 0 || !json.Valid([]byte(text)) {

@@ -79,7 +79,11 @@ func TestScreenshotsForTheDocs(t *testing.T) {
 }
 
 func TestScreenshotsOfARecording(t *testing.T) {
-	_, popup := showOnce(t)
-	popup.fill("#recipe-name", "file-a-claim")
-	popup.capture("../../docs/images/recording.png")
+	w, popup := showOnce(t)
+	popup.close()
+	// The test's screen is too low for this popup, and only a tab can be resized.
+	p := w.openTab(panelURL + "?popup")
+	p.fill("#recipe-name", "file-a-claim")
+	ask[any](p, "unfold", "#recorded")
+	p.screenshot("../../docs/images/recording.png", 420, 1.5)
 }

@@ -40,6 +40,8 @@ type BatchRow struct {
 	Mark Mark
 	// ReadOnly tells FinishRow that the run could send nothing, so that being done is not remembered.
 	ReadOnly bool
+	// Unfinished tells FinishRow that an unknown row never reached some of its changes.
+	Unfinished bool
 
 	sentID, replaces int64
 }

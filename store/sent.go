@@ -100,7 +100,7 @@ func (tx *transaction) doubt(row BatchRow, partly bool) error {
 			return err
 		}
 	}
-	_, err = tx.exec("UPDATE sent_rows SET card_id = ?, partly = ? WHERE id = ?", card.ID, partly, row.sentID)
+	_, err = tx.exec("UPDATE sent_rows SET card_id = ?, partly = ?, unfinished = ? WHERE id = ?", card.ID, partly, row.Unfinished, row.sentID)
 	return err
 }
 
@@ -112,12 +112,12 @@ func (s *Store) SettleRows(ctx context.Context) error {
 
 func (tx *transaction) settleRows() error {
 	type answer struct {
-		id     int64
-		partly bool
-		choice Choice
+		id                 int64
+		partly, unfinished bool
+		choice             Choice
 	}
-	answers, err := queryAll(tx.ctx, tx, func(a *answer) []any { return []any{&a.id, &a.partly, &a.choice} },
-		`SELECT sent_rows.id, partly, choice FROM sent_rows INDEXED BY sent_rows_unknown CROSS JOIN approvals ON approvals.id = card_id
+	answers, err := queryAll(tx.ctx, tx, func(a *answer) []any { return []any{&a.id, &a.partly, &a.unfinished, &a.choice} },
+		`SELECT sent_rows.id, partly, unfinished, choice FROM sent_rows INDEXED BY sent_rows_unknown CROSS JOIN approvals ON approvals.id = card_id
 		WHERE sent_rows.state = 'unknown' AND choice IN (?, ?)`, ChoiceHappened, ChoiceNotHappened)
 	if err != nil {
 		return err
@@ -125,9 +125,9 @@ func (tx *transaction) settleRows() error {
 	for _, a := range answers {
 		memory, ifOpen, ifClosed, note := "UPDATE sent_rows SET state = 'done', partly = 0", RowDone, RowDone, "you confirmed that it happened"
 		kept := a.id
-		if a.choice == ChoiceNotHappened && a.partly {
+		if a.choice == ChoiceNotHappened && a.partly || a.choice == ChoiceHappened && a.unfinished {
 			// To run it again would repeat the part that did go through.
-			memory, ifOpen, ifClosed, note = "UPDATE sent_rows SET state = 'done'", RowFailed, RowFailed, "only a part of it was sent; finish it by hand"
+			memory, ifOpen, ifClosed, note = "UPDATE sent_rows SET state = 'done', partly = 1", RowFailed, RowFailed, "only a part of it was sent; finish it by hand"
 		} else if a.choice == ChoiceNotHappened {
 			memory, ifOpen, ifClosed, note, kept = "DELETE FROM sent_rows", RowPending, RowFailed, "you said that it did not happen", 0
 		}

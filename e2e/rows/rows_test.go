@@ -25,6 +25,7 @@ func TestWithoutAModel(t *testing.T) {
 		{"scripted", strings.NewReplacer("name: Save", "name: Go", "{do: read, label: Receipt, as: receipt, wait: 1}", "{do: check, text: Sent}").Replace(steps), aScriptsRequestHasATable},
 		{"deleting", strings.Replace(steps, "name: Save", "name: Delete", 1), aDeletionHasNoReview},
 		{"troubled", steps, troubleParksTheBatch},
+		{"halfway", steps + "  - {do: click, target: {role: button, name: Confirm}, sends: true}\n", aLostFirstWriteDoesNotFinishItsRow},
 		{"paused", steps, aPauseOrAStopSendsNothing},
 		{"parked", steps, aBrokenStepParksAndIsTriedAgain},
 		{"scheduled", steps, aScheduleRunsUnderTheOwnersGrant},
@@ -167,6 +168,22 @@ func troubleParksTheBatch(t *testing.T, c *chore) {
 	c.tickAll(id)
 	c.ends(id, store.RunSucceeded, "done done done_before done_before")
 	c.received("refused:1 lost:2 broken:3 last:4 refused:1 lost:2")
+}
+
+func aLostFirstWriteDoesNotFinishItsRow(t *testing.T, c *chore) {
+	c.hook(func(w http.ResponseWriter, _ *http.Request) bool {
+		http.Error(w, "No.", http.StatusBadGateway)
+		return true
+	})
+	const file = "title,amount\na,1\n"
+	id := c.rows(file)
+	c.tickAll(id)
+	c.ends(id, store.RunFailed, "unknown")
+	c.JSON(nil, "approve", c.card(id, true).ID, "--happened")
+	c.are(id, "failed")
+	et.Has(t, c.batch(id).Rows[0].Note, "finish it by hand")
+	c.ends(c.rows(file), store.RunSucceeded, "skipped")
+	c.received("a:1")
 }
 
 func aPauseOrAStopSendsNothing(t *testing.T, c *chore) {

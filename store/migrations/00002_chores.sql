@@ -46,6 +46,8 @@ CREATE TABLE sent_rows (
     state   TEXT NOT NULL, -- done or unknown
     -- Whether some change of the row is known to have gone through, and not all.
     partly  INTEGER NOT NULL,
+    -- Whether an unknown row had changes that it never reached.
+    unfinished INTEGER NOT NULL DEFAULT 0,
     run_id  TEXT NOT NULL,
     card_id TEXT NOT NULL
 );

@@ -105,6 +105,7 @@ func (p *player) playRow(ctx context.Context, row store.BatchRow) (store.BatchRo
 		v.note, v.partly = "the run was read-only, so Chaperone sent nothing", sent.ByHand
 	}
 	row.State, row.Note, row.Millis = v.state, p.runs.Redact(v.note), (p.run.Active() - began).Milliseconds()
+	row.Unfinished = v.unfinished
 	row.Extracted = extraction{Values: outcome.Values, Tables: outcome.Tables}.cells()
 	if row.State == store.RowFailed && sent.Any {
 		p.refused[row.Number] = true

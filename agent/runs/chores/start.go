@@ -97,7 +97,7 @@ func (l *Library) pickUpBatch(ctx context.Context, batch store.Batch) error {
 			return err
 		}
 		v := judge(cmp.Or(r, &recipe.Recipe{}), sent, false, errCutShort)
-		row.State, row.Note = v.state, v.note
+		row.State, row.Note, row.Unfinished = v.state, v.note, v.unfinished
 		if err := l.store.FinishRow(ctx, row, v.partly); err != nil {
 			return err
 		}

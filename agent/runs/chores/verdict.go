@@ -18,6 +18,8 @@ var errCutShort = errors.New("it was cut short before its outcome was seen")
 type verdict struct {
 	state, note string
 	partly      bool
+	// unfinished is true if an unknown row never reached some of its changes.
+	unfinished bool
 }
 
 func denied(sent store.Sent) *store.Approval {
@@ -83,7 +85,8 @@ func judge(r *recipe.Recipe, sent store.Sent, lost bool, failure error) verdict 
 		problem = fmt.Sprintf("the site answered %d", sent.Writes[n-1].Status)
 	}
 	unknown := func(why string) verdict {
-		return verdict{state: store.RowUnknown, note: why + " check the site, and answer its card", partly: t.takenEarlier}
+		unfinished := (lost || failure != nil) && r.SendsAfter(t.lastStep)
+		return verdict{state: store.RowUnknown, note: why + " check the site, and answer its card", partly: t.takenEarlier, unfinished: unfinished}
 	}
 	no := denied(sent)
 	switch {

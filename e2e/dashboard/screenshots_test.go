@@ -81,9 +81,9 @@ func TestScreenshotsForTheDocs(t *testing.T) {
 func TestScreenshotsOfARecording(t *testing.T) {
 	w, popup := showOnce(t)
 	popup.close()
-	// The test's screen is too low for this popup, and only a tab can be resized.
+	// The picture shows every step without scrolling, and only a tab can be resized to fit them.
 	p := w.openTab(panelURL + "?popup")
 	p.fill("#recipe-name", "file-a-claim")
-	ask[any](p, "unfold", "#recorded")
+	ask[any](p, "liftMaxHeight", "#recorded")
 	p.screenshot("../../docs/images/recording.png", 420, 1.5)
 }

@@ -12,7 +12,7 @@
     top: (selector) => document.querySelector(selector).getBoundingClientRect().top,
     overflow: () => document.documentElement.scrollWidth - document.documentElement.clientWidth,
     height: () => Math.ceil(document.body.getBoundingClientRect().height),
-    unfold: (selector) => document.querySelector(selector).style.setProperty("max-height", "none"),
+    liftMaxHeight: (selector) => document.querySelector(selector).style.setProperty("max-height", "none"),
     picturesLoaded: () => all("img:not([loading=lazy])").every((image) => image.complete && image.naturalWidth > 0),
 
     // Where to click, once the element can take a click.

@@ -109,7 +109,7 @@ func (d *Dashboard) tick(r *http.Request, skipAll bool) (reply, error) {
 	for _, text := range strings.Fields(r.PostFormValue("rows")) {
 		number, err := strconv.Atoi(text)
 		if err != nil {
-			return reply{}, invalid("", "%.20q is not a row's number", text)
+			return reply{}, runs.Invalid("", "%.20q is not a row's number", text)
 		}
 		rows = append(rows, number)
 	}
@@ -119,7 +119,7 @@ func (d *Dashboard) tick(r *http.Request, skipAll bool) (reply, error) {
 	case d.config.ExtensionOnly:
 		return reply{}, card.ErrExtensionOnly
 	case len(rows) == 0:
-		return reply{}, invalid("", "tick the rows to send first")
+		return reply{}, runs.Invalid("", "tick the rows to send first")
 	}
 	id := r.PathValue("id")
 	return reply{Go: runPath(id)}, d.config.Chores.Tick(r.Context(), id, r.PostFormValue("review"), rows, "dashboard")

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
@@ -48,7 +49,7 @@ func (d *Dashboard) showHistory(w http.ResponseWriter, r *http.Request) error {
 	v := historyView{Search: r.FormValue("q"), State: r.FormValue("state")}
 	i := slices.IndexFunc(historyFilters, func(f historyFilter) bool { return f.Name == v.State })
 	if i < 0 {
-		return invalid("state", "there is no filter %.40q; use active, succeeded, failed or stopped", v.State)
+		return runs.Invalid("state", "there is no filter %.40q; use active, succeeded, failed or stopped", v.State)
 	}
 	var err error
 	v.Runs, err = d.config.Store.Runs(r.Context(), store.RunFilter{

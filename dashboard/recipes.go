@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
@@ -71,7 +72,7 @@ func (d *Dashboard) sendRecipe(w http.ResponseWriter, r *http.Request) error {
 func (d *Dashboard) importRecipe(r *http.Request) (reply, error) {
 	name, source, err := readUpload(r, "source", chores.MaxRecipeBytes)
 	if err != nil || name == "" {
-		return reply{}, cmp.Or(err, invalid("source", "choose a recipe's file"))
+		return reply{}, cmp.Or(err, runs.Invalid("source", "choose a recipe's file"))
 	}
 	recipe, err := d.config.Chores.Put(r.Context(), trimmed(r, "name"), source, nil, ticked(r, "replace"))
 	return reply{Go: recipePath(recipe.Name)}, err
@@ -113,7 +114,7 @@ func (d *Dashboard) requestOf(r *http.Request, name string) (chores.Detail, chor
 	}
 	for _, site := range recipe.Unaccepted {
 		if !slices.Contains(request.Allow, site) {
-			return recipe, request, invalid("allow", "the recipe runs once you accept its site %s", site)
+			return recipe, request, runs.Invalid("allow", "the recipe runs once you accept its site %s", site)
 		}
 	}
 	for _, p := range recipe.Parameters {

@@ -3,7 +3,6 @@ package dashboard
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"regexp"
@@ -39,16 +38,12 @@ type frame struct {
 	Pending int
 }
 
-func invalid(field, format string, args ...any) error {
-	return &runs.Error{Code: runs.CodeInvalid, Field: field, Message: fmt.Sprintf(format, args...)}
-}
-
 // forOwner marks an error of the settings or the secrets as fit for the owner to read.
 func forOwner(err error) error {
 	if err == nil {
 		return nil
 	}
-	return invalid("", "%v", err)
+	return runs.Invalid("", "%v", err)
 }
 
 // explain returns an error's status and its public message. An unexpected cause is only logged.
@@ -102,7 +97,7 @@ func (d *Dashboard) command(handle func(*http.Request) (reply, error)) http.Hand
 			defer func() { _ = r.MultipartForm.RemoveAll() }()
 		}
 		if err != nil && !errors.Is(err, http.ErrNotMultipart) {
-			err = invalid("", "the form cannot be read; it may hold up to %d MB", limit>>20)
+			err = runs.Invalid("", "the form cannot be read; it may hold up to %d MB", limit>>20)
 		} else {
 			answer, err = handle(r)
 		}

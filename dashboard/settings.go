@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -44,7 +45,7 @@ func (d *Dashboard) changeSettings(r *http.Request) (reply, error) {
 	case "retention":
 		days, err := strconv.Atoi(trimmed(r, "days"))
 		if err != nil || days < 0 || days > maxRetentionDays {
-			return reply{}, invalid("days", "the days must be a whole number from 0 to %d", maxRetentionDays)
+			return reply{}, runs.Invalid("days", "the days must be a whole number from 0 to %d", maxRetentionDays)
 		}
 		return reply{Message: "Saved."}, forOwner(settings.SetRetention(days))
 	case "revoke-browser", "restore-browser":
@@ -52,11 +53,11 @@ func (d *Dashboard) changeSettings(r *http.Request) (reply, error) {
 	case "add-companion":
 		site, err := policy.ParseSite(trimmed(r, "site"))
 		if err != nil {
-			return reply{}, invalid("site", "%v", err)
+			return reply{}, runs.Invalid("site", "%v", err)
 		}
 		companion, err := policy.ParseSite(trimmed(r, "companion"))
 		if err != nil {
-			return reply{}, invalid("companion", "%v", err)
+			return reply{}, runs.Invalid("companion", "%v", err)
 		}
 		return reply{}, d.config.Store.AddSiteRule(ctx, store.SiteRule{Site: site.String(), Kind: store.RuleCompanion, Value: companion.String()})
 	case "remove-rule":

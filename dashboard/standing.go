@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/chaperone/chaperone/agent/runs"
 	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
@@ -116,7 +117,7 @@ func (d *Dashboard) showNewGrant(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if a.Subject.Site == "" {
-		return invalid("", "only a plain write can have a standing grant; this card asks each time")
+		return runs.Invalid("", "only a plain write can have a standing grant; this card asks each time")
 	}
 	return d.render(w, r, frame{Title: "Stop asking", Section: "/"}, newGrantPage(a, card.Of(a, run.Task, d.config.Dir)))
 }
@@ -128,9 +129,9 @@ func (d *Dashboard) makeGrant(r *http.Request) (reply, error) {
 	case d.config.ExtensionOnly:
 		return reply{}, card.ErrExtensionOnly
 	case usesErr != nil:
-		return reply{}, invalid("count", "the uses must be a whole number from 1")
+		return reply{}, runs.Invalid("count", "the uses must be a whole number from 1")
 	case hoursErr != nil:
-		return reply{}, invalid("hours", "choose how long the grant lasts")
+		return reply{}, runs.Invalid("hours", "choose how long the grant lasts")
 	}
 	a, err := d.config.Runs.Decide(r.Context(), r.PathValue("id"), store.Decision{
 		Approve: true, Choice: store.ChoiceGrant, By: "dashboard",

@@ -60,24 +60,24 @@ func specOf(r *http.Request) (runs.Spec, error) {
 		ReadOnly: ticked(r, "read_only"), Strict: ticked(r, "strict"), AllowPrivate: ticked(r, "allow_private"), Permit: permitted(r),
 	}
 	if spec.Task != "" && len(spec.Allow) == 0 {
-		return spec, invalid("allow", "name at least one site; the agent can open no others")
+		return spec, runs.Invalid("allow", "name at least one site; the agent can open no others")
 	}
 	var err error
 	if text := trimmed(r, "max_turns"); text != "" {
 		if spec.MaxTurns, err = strconv.Atoi(text); err != nil || spec.MaxTurns < 1 {
-			return spec, invalid("max_turns", "the turns must be a whole number from 1")
+			return spec, runs.Invalid("max_turns", "the turns must be a whole number from 1")
 		}
 	}
 	if text := trimmed(r, "max_minutes"); text != "" {
 		minutes, err := strconv.ParseUint(text, 10, 16)
 		if err != nil || minutes < 1 {
-			return spec, invalid("max_minutes", "the minutes must be a whole number from 1 to 10080")
+			return spec, runs.Invalid("max_minutes", "the minutes must be a whole number from 1 to 10080")
 		}
 		spec.MaxSeconds = int(minutes) * 60
 	}
 	if text := trimmed(r, "max_cost"); text != "" {
 		if spec.MaxCost, err = strconv.ParseFloat(text, 64); err != nil || !(spec.MaxCost > 0) {
-			return spec, invalid("max_cost", "the cost must be a number of dollars above 0, such as 0.50")
+			return spec, runs.Invalid("max_cost", "the cost must be a number of dollars above 0, such as 0.50")
 		}
 	}
 	return spec, nil

@@ -30,7 +30,7 @@ func (d *Dashboard) saveUploads(r *http.Request, input string) (folder string, p
 		name := filepath.Base(upload.Filename)
 		path := filepath.Join(folder, name)
 		if !filepath.IsLocal(name) || saveUpload(upload, path) != nil {
-			return folder, nil, invalid(input, "the file %q cannot be kept; give each file a plain name of its own", upload.Filename)
+			return folder, nil, runs.Invalid(input, "the file %q cannot be kept; give each file a plain name of its own", upload.Filename)
 		}
 		paths = append(paths, path)
 	}
@@ -98,9 +98,9 @@ func readUpload(r *http.Request, input string, most int64) (name string, data []
 	upload := r.MultipartForm.File[input][0]
 	switch {
 	case upload.Size == 0:
-		return "", nil, invalid(input, "the file is empty")
+		return "", nil, runs.Invalid(input, "the file is empty")
 	case upload.Size > most:
-		return "", nil, invalid(input, "the file is too large: it may have %d KiB", most>>10)
+		return "", nil, runs.Invalid(input, "the file is too large: it may have %d KiB", most>>10)
 	}
 	file, err := upload.Open()
 	if err != nil {

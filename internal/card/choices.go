@@ -2,7 +2,6 @@ package card
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -90,7 +89,7 @@ type Answer struct {
 }
 
 // ErrExtensionOnly refuses what the setting decide_in_extension keeps for the extension.
-var ErrExtensionOnly error = &runs.Error{Code: runs.CodeConflict, Message: "only the extension may do this; open its popup in the browser's toolbar"}
+var ErrExtensionOnly = runs.Conflict("only the extension may do this; open its popup in the browser's toolbar")
 
 // Press carries an answer out. A refusal is a *runs.Error.
 func Press(ctx context.Context, db *store.Store, manager *runs.Manager, answer Answer) error {
@@ -103,9 +102,9 @@ func Press(ctx context.Context, db *store.Store, manager *runs.Manager, answer A
 	note := strings.TrimSpace(answer.Note)
 	switch {
 	case i < 0:
-		return &runs.Error{Code: runs.CodeInvalid, Message: fmt.Sprintf("this card has no choice %.40q", answer.Choice)}
+		return runs.Invalid("", "this card has no choice %.40q", answer.Choice)
 	case a.State != store.Pending:
-		return &runs.Error{Code: runs.CodeConflict, Message: "this card no longer waits. " + OutcomeOf(a).Text}
+		return runs.Conflict("this card no longer waits. %s", OutcomeOf(a).Text)
 	case !answer.MayDecide && !choices[i].Refuses():
 		// Going to the tab lifts its guard, so it is kept back too.
 		return ErrExtensionOnly
@@ -114,7 +113,7 @@ func Press(ctx context.Context, db *store.Store, manager *runs.Manager, answer A
 	case answer.Choice == goToTab:
 		return manager.Focus(ctx, a.RunID)
 	case answer.Choice == reply && note == "":
-		return &runs.Error{Code: runs.CodeInvalid, Field: "note", Message: "type an answer first"}
+		return runs.Invalid("note", "type an answer first")
 	}
 	decision := choices[i].decision
 	decision.Note, decision.By = note, answer.By

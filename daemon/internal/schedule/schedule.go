@@ -131,10 +131,6 @@ func (s *Scheduler) poke() {
 	}
 }
 
-func refusal(code runs.Code, field, format string, args ...any) error {
-	return &runs.Error{Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
-}
-
 // load returns the records, with what has become of their last runs.
 func (s *Scheduler) load(ctx context.Context) ([]*record, error) {
 	stored, err := s.store.Schedules(ctx)
@@ -159,14 +155,14 @@ func (s *Scheduler) save(ctx context.Context, r *record) error {
 func (s *Scheduler) Add(ctx context.Context, spec Spec) (Schedule, error) {
 	w, err := parseWhen(spec.When, spec.Zone)
 	if _, wrongZone := errors.AsType[*zoneError](err); wrongZone {
-		return Schedule{}, refusal(runs.CodeInvalid, "zone", "%v", err)
+		return Schedule{}, runs.Invalid("zone", "%v", err)
 	} else if err != nil {
-		return Schedule{}, refusal(runs.CodeInvalid, "when", "%.80q cannot be read as a schedule: %v", spec.When, err)
+		return Schedule{}, runs.Invalid("when", "%.80q cannot be read as a schedule: %v", spec.When, err)
 	}
 	now := s.now()
 	r := &record{Schedule: Schedule{ID: store.NewScheduleID(), Spec: spec, Next: w.next(now, now)}}
 	if r.Next.IsZero() {
-		return Schedule{}, refusal(runs.CodeInvalid, "when", "%q never comes", spec.When)
+		return Schedule{}, runs.Invalid("when", "%q never comes", spec.When)
 	}
 	request := r.request()
 	if spec.Watch {
@@ -181,7 +177,7 @@ func (s *Scheduler) Add(ctx context.Context, spec Spec) (Schedule, error) {
 	if all, err := s.store.Schedules(ctx); err != nil {
 		return Schedule{}, err
 	} else if len(all) >= maxSchedules {
-		return Schedule{}, refusal(runs.CodeBusy, "", "there are %d schedules; remove some first", maxSchedules)
+		return Schedule{}, &runs.Error{Code: runs.CodeBusy, Message: fmt.Sprintf("there are %d schedules; remove some first", maxSchedules)}
 	}
 	return r.Schedule, s.save(ctx, r)
 }
@@ -247,7 +243,7 @@ func (s *Scheduler) Resume(ctx context.Context, id string) error {
 func (s *Scheduler) RunNow(ctx context.Context, id string) (run store.Run, err error) {
 	err = s.with(ctx, id, func(r *record, all []*record) error {
 		if other := atWork(all, r.Recipe); other != nil {
-			return refusal(runs.CodeConflict, "", "run %s of %s has not ended; wait for it, or stop it", other.LastRunID, r.Recipe)
+			return runs.Conflict("run %s of %s has not ended; wait for it, or stop it", other.LastRunID, r.Recipe)
 		}
 		run, err = s.start(ctx, r)
 		return err

@@ -228,6 +228,3 @@ func (p *Process) Close() error {
 
 // Done is closed when the browser has quit.
 func (p *Process) Done() <-chan struct{} { return p.done }
-
-// Pid is the browser's process id.
-func (p *Process) Pid() int { return p.cmd.Process.Pid }

@@ -89,7 +89,7 @@ func (e *Engine) Act(ctx context.Context, scope Scope, r ActRequest) (Outcome, e
 	}()
 	done, err := kept.session.operateAndRecord(ctx, call, func(op *operation) error {
 		a, err := op.actAction(kept.target, r)
-		if _, refused := errors.AsType[*browser.Refusal](err); err != nil && !refused {
+		if err != nil && !isRefusal(err) {
 			return err
 		}
 		if err := op.dispatchApproved(a, kept.reading, card); err != nil {

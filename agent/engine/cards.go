@@ -15,6 +15,8 @@ import (
 const (
 	maxShownFields = 200
 	maxShownValue  = 20_000
+	// noExpiry is the wait for a card that stands until the person answers it.
+	noExpiry = 365 * 24 * time.Hour
 )
 
 // shownFields prepares fields for a card.
@@ -89,7 +91,7 @@ func (op *operation) ask(card store.Approval) (store.Approval, error) {
 	card.OperationID, card.Explanation = op.stored.ID, op.Explanation
 	ctx := op.ctx
 	if card.Kind == store.KindHandover {
-		wait = 365 * 24 * time.Hour
+		wait = noExpiry
 	} else {
 		card.ExpiresAt = time.Now().Add(ttl)
 		var cancel context.CancelFunc
@@ -185,58 +187,4 @@ func (op *operation) binding(place browser.Place, revision, digest string) store
 		Actor: op.scope.Actor, RunID: op.scope.RunID, Tab: place.Tab, Document: place.Document,
 		URL: op.Redact(place.URL), Revision: policy.Digest(op.guard.salt, place.URL, revision), Digest: digest,
 	}
-}
-
-// raiseUnknown stores that an outcome was lost, and asks the person what happened.
-func (op *operation) raiseUnknown(ctx context.Context, why string) {
-	op.result.Status, op.result.PageChanged = StatusUnknown, true
-	op.say("The outcome is unknown: %s", why)
-	op.guard.withdraw("the outcome of an earlier write is unknown")
-	op.guard.abandonFlights()
-	card := store.Approval{Class: string(policy.Write), Summary: op.Tool, URL: op.lastURL}
-	if op.card != nil {
-		card = *op.card
-	}
-	card.Kind, card.OperationID, card.ExpiresAt, card.Duplicate = store.KindUnknownOutcome, op.stored.ID, time.Time{}, false
-	card.Subject = store.Subject{RecipeStep: op.From}
-	card.Reason = why + " It may or may not have happened. Check the site."
-	card, err := op.createCard(ctx, card)
-	if err != nil {
-		// With no card to wait for, the only safe course is to end the run.
-		op.result.Stop = true
-		op.engine.config.Logger.Error("asking about an unknown outcome", "run", op.scope.RunID, "cause", err)
-	}
-	if !op.scope.SetAsideUnknown {
-		op.unknown = card.ID
-	}
-}
-
-// awaitUnknown lets nothing go on until a person has said what became of a lost outcome.
-func (op *operation) awaitUnknown() error {
-	if op.unknown == "" {
-		return nil
-	}
-	resume, err := op.pauseClock(365 * 24 * time.Hour)
-	defer resume()
-	if err != nil {
-		return err
-	}
-	card, err := op.store.Approval(op.ctx, op.unknown)
-	if err == nil && card.State == store.Pending {
-		card, err = op.await(op.ctx, card)
-	}
-	if err != nil {
-		return err
-	}
-	op.unknown = ""
-	switch card.Decision.Choice {
-	case store.ChoiceHappened:
-		op.say("The person checked: %q did happen. Do not do it again.", card.Summary)
-	case store.ChoiceNotHappened:
-		op.say("The person checked: %q did not happen. Doing it again needs a new approval.", card.Summary)
-	default:
-		op.result.Stop = true
-		op.say("The person chose to stop the run.")
-	}
-	return nil
 }

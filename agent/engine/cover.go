@@ -93,7 +93,7 @@ func (op *operation) confirms(a action, r reading) bool {
 		// A prompt's answer is new text that nobody has seen, unless it is a name typed to confirm a deletion.
 		return a.gesture == policy.AcceptDialog && (len(a.values) == 0 || c.reading.class == policy.Delete)
 	}
-	if a.gesture != policy.Click && !a.enter {
+	if !a.presses() {
 		return false
 	}
 	if len(c.files) > 0 {

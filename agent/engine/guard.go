@@ -22,7 +22,7 @@ const (
 	maxNotes          = 8
 )
 
-// guard is a session's judge of requests. This file says where they may go; writes.go says which may write.
+// guard is a session's judge of requests. This file says where they may go, and writes.go which may write.
 type guard struct {
 	engine  *Engine
 	runID   string

@@ -67,7 +67,7 @@ func (op *operation) observe() error {
 	if errors.Is(err, browser.ErrDialog) {
 		return op.observe()
 	}
-	if _, refused := errors.AsType[*browser.Refusal](err); refused && quiet > 0 {
+	if isRefusal(err) && quiet > 0 {
 		// The action happened, so its report must not turn into a refusal.
 		if op.result.Status == StatusOK {
 			op.result.Status = StatusError

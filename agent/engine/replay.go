@@ -204,7 +204,7 @@ func (op *operation) sightings(best bool) (found []browser.Sighting, err error) 
 		absent = err == nil && len(found) == 0
 		return notOne(min(len(found), 1), ""), err
 	})
-	if _, refused := errors.AsType[*browser.Refusal](err); refused && absent {
+	if isRefusal(err) && absent {
 		return nil, nil
 	}
 	return found, err

@@ -18,10 +18,10 @@ type Secrets interface {
 
 // secretsFor returns the secrets that were stored for an address's origin.
 func (op *operation) secretsFor(address string) ([]store.Secret, error) {
-	origin, invalid := policy.SecretOrigin(address)
 	if op.engine.config.Secrets == nil {
 		return nil, nil
 	}
+	origin, invalid := policy.SecretOrigin(address)
 	all, err := op.store.Secrets(op.ctx)
 	return slices.DeleteFunc(all, func(s store.Secret) bool { return invalid != nil || s.Origin != origin }), err
 }
@@ -59,7 +59,7 @@ func (op *operation) vetSecret(a action, r reading) error {
 
 // offerSecrets tells the model, once for each origin, which names it may type there.
 func (op *operation) offerSecrets(place browser.Place) {
-	if place.Document == op.start.Document || op.engine.config.Secrets == nil {
+	if place.Document == op.start.Document {
 		return
 	}
 	here, _ := op.secretsFor(place.URL) // Without the hint, the field is handed to the person.

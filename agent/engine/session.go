@@ -78,9 +78,6 @@ func (e *Engine) Open(ctx context.Context, scope Scope) (*Session, error) {
 	return s, err
 }
 
-// Redact masks the secrets that the session knows.
-func (s *Session) Redact(text string) string { return s.guard.redact(text) }
-
 func (s *Session) folder(name string) string {
 	return filepath.Join(s.engine.config.Dir, s.scope.RunID, name)
 }

@@ -212,11 +212,3 @@ func (op *operation) finishTrace(failed bool) *Trace {
 	t.Downloaded = slices.ContainsFunc(op.lines, func(line string) bool { return strings.HasPrefix(line, "Downloaded ") })
 	return redacted(t, op.redactJSON)
 }
-
-// redacted masks every text in a value.
-func redacted[T any, B ~[]byte](value *T, redact func(B) B) *T {
-	encoded, _ := json.Marshal(value) // Plain data only.
-	masked := new(T)
-	_ = json.Unmarshal(redact(encoded), masked) // What does not decode stays out.
-	return masked
-}

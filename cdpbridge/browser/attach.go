@@ -18,83 +18,6 @@ import (
 	"github.com/chaperone/chaperone/cdpbridge"
 )
 
-// tab is one attachment to a tab. The window's lock guards its fields.
-type tab struct {
-	w       *Window
-	id      int
-	session *cdpbridge.Session
-	frames  map[cdp.FrameID]*frame
-	top     *frame
-	// workers are the addresses of attached service workers, by session.
-	workers map[string]string
-	// addresses are those of requests in flight, to name one that the rules stop.
-	addresses map[network.RequestID]Request
-	lost      error
-	lent      bool
-	dialog    *Dialog
-	// usable ends when a dialog opens or the tab is lost, either of which hangs calls.
-	usable    context.Context
-	interrupt context.CancelCauseFunc
-	// waits is what settling waits for, each until its own time.
-	waits map[string]time.Time
-	// activity counts what may change the page again.
-	activity  int
-	acting    *frame
-	inputSeen bool
-	// leaving is true from the start of the top frame's navigation until its answer.
-	leaving bool
-	// downloaded is true once the current action has begun a download.
-	downloaded bool
-	status     int
-	chooser    *page.EventFileChooserOpened
-	dragged    []byte
-	lastView   []string
-	viewed     string
-	// pointer is where the last mouse event was sent. Only the call under way uses it.
-	pointer Point
-}
-
-// send starts a command without waiting for its reply.
-func send[P, R any](s *cdpbridge.Session, command cdp.Command[P, R], params P) *cdpbridge.Pending {
-	return s.Start(command.Method, params)
-}
-
-// wait awaits a reply, but not behind a dialog.
-func (t *tab) wait(ctx context.Context, pending *cdpbridge.Pending, result any) error {
-	t.w.mu.Lock()
-	usable := t.usable
-	t.w.mu.Unlock()
-	bounded, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(usable, cancel)()
-	err := pending.Wait(bounded, result)
-	if errors.Is(err, cdpbridge.ErrDetached) {
-		// The event that says why comes a moment later, unless only a frame went away.
-		select {
-		case <-bounded.Done():
-		case <-time.After(2 * time.Second):
-		}
-	}
-	switch {
-	case err == nil:
-		return nil
-	case usable.Err() != nil:
-		return context.Cause(usable)
-	case errors.Is(err, cdpbridge.ErrDisconnected):
-		return errDisconnected
-	}
-	return err
-}
-
-func (t *tab) waitAll(ctx context.Context, pendings ...*cdpbridge.Pending) error {
-	for _, pending := range pendings {
-		if err := t.wait(ctx, pending, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // register must come before the first event of the tab is handled. It replaces an earlier attachment.
 func (w *Window) register(id int) *tab {
 	t := &tab{
@@ -119,6 +42,11 @@ func gateRequests(s *cdpbridge.Session) *cdpbridge.Pending {
 	return send(s, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}})
 }
 
+// reportRequests asks for no buffers: bodies are never read, and Chrome would keep them all.
+func reportRequests(s *cdpbridge.Session) *cdpbridge.Pending {
+	return s.Start(network.Enable.Method, object{"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1})
+}
+
 // equip readies a tab, or a cross-site frame in it. Nothing in it runs before its requests are gated.
 func (t *tab) equip(ctx context.Context, s *cdpbridge.Session) error {
 	if err := t.wait(ctx, gateRequests(s), nil); err != nil {
@@ -127,8 +55,7 @@ func (t *tab) equip(ctx context.Context, s *cdpbridge.Session) error {
 	pendings := []*cdpbridge.Pending{
 		s.Start(page.Enable.Method, nil),
 		s.Start(runtime.Enable.Method, nil),
-		// No buffers: bodies are never read, and Chrome would keep them all.
-		s.Start(network.Enable.Method, map[string]int{"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
+		reportRequests(s),
 		send(s, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}),
 		send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName}),
 		send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: scripts().world, WorldName: worldName, RunImmediately: new(true)}),
@@ -170,16 +97,6 @@ func (w *Window) take(ctx context.Context, id int) (*tab, error) {
 		return t, t.lost
 	}
 	return t, nil
-}
-
-// lose must be called under the lock.
-func (t *tab) lose(why error) {
-	if t.lost == nil {
-		t.lost = why
-	}
-	t.interrupt(t.lost)
-	t.usable, t.interrupt = context.WithCancelCause(t.w.life)
-	t.interrupt(t.lost)
 }
 
 // standDown rejects what is parked and stops the parking, before the debugger leaves.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
@@ -22,10 +21,10 @@ var errDisconnected = fmt.Errorf("%w: the browser disconnected", ErrLost)
 var ErrForeignFrame = fmt.Errorf("%w: another extension put a frame into the page, such as a password manager's menu; close it and resume", ErrLost)
 
 var detachReasons = map[string]string{
-	"canceled_by_user": "the person cancelled Chrome's debugging bar",
-	"tab_closed":       "it was closed",
-	"left_group":       "it was dragged out of the run's group",
-	"stopped":          "the person stopped all runs",
+	cdpbridge.ReasonCanceledByUser: "the person cancelled Chrome's debugging bar",
+	cdpbridge.ReasonTabClosed:      "it was closed",
+	cdpbridge.ReasonLeftGroup:      "it was dragged out of the run's group",
+	cdpbridge.ReasonStopped:        "the person stopped all runs",
 }
 
 // listen handles the group's events in order. It never waits for the browser.
@@ -66,10 +65,10 @@ func (t *tab) handle(event cdpbridge.Event) {
 		w.workers.Go(func() { w.adoptPopup(event, t) })
 	case cdpbridge.EventDetached:
 		switch {
-		case event.Reason == "tab_closed" && t != w.tabs[0]:
+		case event.Reason == cdpbridge.ReasonTabClosed && t != w.tabs[0]:
 			w.forget(t)
 			w.notice("A tab closed.")
-		case event.Reason == "foreign_frame":
+		case event.Reason == cdpbridge.ReasonForeignFrame:
 			t.lose(ErrForeignFrame)
 		default:
 			t.lose(fmt.Errorf("%w: %s", ErrLost, detachReasons[event.Reason]))
@@ -260,7 +259,7 @@ func (t *tab) targetAttached(_ string, e *target.EventAttachedToTarget) {
 		})
 	default:
 		// A dedicated worker's requests pass its page's gate.
-		s.Start(network.Enable.Method, nil)
+		reportRequests(s)
 		send(s, target.SetAutoAttach, autoAttach)
 		s.Start(runtime.RunIfWaitingForDebugger.Method, nil)
 	}

@@ -1,7 +1,9 @@
 package browser
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -146,8 +148,7 @@ func hostOf(address string) string {
 func (t *tab) worldOf(ctx context.Context, pick func() *frame, patience time.Duration) (*world, error) {
 	var found *world
 	var why error
-	giveUp := time.Now().Add(patience)
-	err := t.w.await(ctx, func() time.Time {
+	err := t.w.awaitWithin(ctx, patience, func() bool {
 		f := pick()
 		switch {
 		case t.usable.Err() != nil:
@@ -158,11 +159,11 @@ func (t *tab) worldOf(ctx context.Context, pick func() *frame, patience time.Dur
 			why = refuse(OffLimits, "the tab is on %s, which is not an allowed host", hostOf(f.url))
 		case f == nil || f.url == "" || f.world == nil:
 			why = errGone
-			return giveUp
+			return false
 		default:
 			found, why = f.world, nil
 		}
-		return time.Time{}
+		return true
 	})
 	if err != nil {
 		return nil, err
@@ -170,8 +171,14 @@ func (t *tab) worldOf(ctx context.Context, pick func() *frame, patience time.Dur
 	return found, why
 }
 
-func (t *tab) topWorld(ctx context.Context) (*world, error) {
-	return t.worldOf(ctx, func() *frame { return t.top }, 2*time.Second)
+// page returns the current tab, and our world in its top frame.
+func (w *Window) page(ctx context.Context) (*tab, *world, error) {
+	t, err := w.active()
+	if err != nil {
+		return nil, nil, err
+	}
+	top, err := t.worldOf(ctx, func() *frame { return t.top }, 2*time.Second)
+	return t, top, err
 }
 
 func (t *tab) frameWorld(ctx context.Context, id cdp.FrameID) (*world, error) {
@@ -191,4 +198,36 @@ func (wd *world) parent(ctx context.Context) (*world, error) {
 		return nil, err
 	}
 	return above, above.nameFrames(ctx)
+}
+
+// readableWorlds returns our worlds in the current tab, the top one first.
+func (w *Window) readableWorlds(ctx context.Context) ([]*world, error) {
+	t, top, err := w.page(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var frames []*world
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, f := range t.frames {
+		if f != t.top && f.world != nil && t.readable(f) {
+			frames = append(frames, f.world)
+		}
+	}
+	slices.SortFunc(frames, func(a, b *world) int { return a.number - b.number })
+	return append([]*world{top}, frames...), nil
+}
+
+// inEachFrame skips a child frame that goes away or hangs.
+func (w *Window) inEachFrame(ctx context.Context, read func(context.Context, *world) error) error {
+	worlds, err := w.readableWorlds(ctx)
+	for i, wd := range worlds {
+		limited, cancel := context.WithTimeout(ctx, 15*time.Second)
+		err := read(limited, wd)
+		cancel()
+		if err != nil && (i == 0 || errors.Is(err, ErrLost) || errors.Is(err, ErrDialog)) {
+			return err
+		}
+	}
+	return cmp.Or(err, ctx.Err())
 }

@@ -3,7 +3,6 @@ package browser
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/chromedp/cdproto/page"
 )
@@ -52,47 +51,5 @@ func (w *Window) Back(ctx context.Context) (Effect, error) {
 		w.update(func() { t.expect(waitRequested, assetGrace) })
 		params := page.NavigateToHistoryEntryParams{EntryID: history.Entries[history.CurrentIndex-1].ID}
 		return t.wait(ctx, send(t.session, page.NavigateToHistoryEntry, params), nil)
-	})
-}
-
-// Dialog is an open alert, confirm, prompt or beforeunload.
-type Dialog struct {
-	Type string
-	// Message is empty if the dialog comes from a frame that the model may not see.
-	Message string
-	frame   *frame
-}
-
-// AnswerDialog closes the dialog that Place reported.
-func (w *Window) AnswerDialog(ctx context.Context, dialog *Dialog, accept bool, text string) (Effect, error) {
-	t, err := w.active()
-	if err != nil {
-		return Effect{}, err
-	}
-	if w.Place().Dialog != dialog {
-		return Effect{}, refuse(Stale, "that dialog has closed")
-	}
-	return t.perform(ctx, dialog.frame, shortTimer, func() error {
-		w.update(func() { t.inputSeen = true })
-		params := page.HandleJavaScriptDialogParams{Accept: accept, PromptText: text}
-		if err := send(t.session, page.HandleJavaScriptDialog, params).Wait(ctx, nil); err != nil {
-			return err
-		}
-		giveUp := time.Now().Add(w.options.Deadline)
-		return w.await(ctx, func() time.Time {
-			if t.dialog == dialog && t.lost == nil {
-				return giveUp
-			}
-			return time.Time{}
-		})
-	})
-}
-
-func (t *tab) awaitDialogClosed(ctx context.Context) error {
-	return t.w.await(ctx, func() time.Time {
-		if t.dialog != nil && t.lost == nil {
-			return time.Now().Add(time.Hour)
-		}
-		return time.Time{}
 	})
 }

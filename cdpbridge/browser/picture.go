@@ -102,11 +102,7 @@ func (s *survey) read(ctx context.Context, wd *world, at placement, marks bool, 
 // Picture photographs the current tab. With marks, each control bears its ref,
 // and one pixel is one CSS pixel, so that a model can click by coordinates.
 func (w *Window) Picture(ctx context.Context, marks bool, outline *Target) (Picture, error) {
-	t, err := w.active()
-	if err != nil {
-		return Picture{}, err
-	}
-	top, err := t.topWorld(ctx)
+	t, top, err := w.page(ctx)
 	if err != nil {
 		return Picture{}, err
 	}

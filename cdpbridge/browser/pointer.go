@@ -4,133 +4,22 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"math"
-	"time"
 
 	"github.com/chromedp/cdproto/input"
 
 	"github.com/chaperone/chaperone/cdpbridge"
 )
 
-// patience is how long a target may take to become visible, enabled and still.
-const patience = 2 * time.Second
-
-// Commit is called once a gesture's target is ready, and before any input is
-// sent. An error from it ends the gesture with nothing dispatched.
-type Commit func() error
-
 // Click says how to click. The zero value is one left click.
 type Click struct {
 	Double, Right bool
-}
-
-// aim returns where in the tab to hit a target, and the worlds above it that the input must pass by.
-func (target *Target) aim(ctx context.Context, how object) (Point, []*world, error) {
-	how["ref"], how["patience"] = target.Ref, patience.Milliseconds()
-	if target.Offset != nil {
-		how["offset"] = target.Offset
-	}
-	var found struct {
-		Point
-		Swaps bool
-		Entry string
-	}
-	if err := target.world.call(ctx, "aim", how, &found); err != nil {
-		return Point{}, nil, err
-	}
-	point := found.Point
-	target.swaps, target.entry = found.Swaps, found.Entry
-	var above []*world
-	for wd := target.world; ; {
-		parent, err := wd.parent(ctx)
-		if parent == nil || err != nil {
-			return point, above, err
-		}
-		if err := parent.call(ctx, "liftPoint", object{"frame": wd.frame.id, "x": point.X, "y": point.Y}, &point); err != nil {
-			return point, nil, err
-		}
-		wd, above = parent, append(above, parent)
-	}
-}
-
-// Reach checks that a target could be clicked now, and scrolls it into view.
-func (w *Window) Reach(ctx context.Context, target *Target) error {
-	_, _, err := target.aim(ctx, object{"field": true})
-	return err
 }
 
 // mouse is declared here since cdproto omits a coordinate of zero.
 func (t *tab) mouse(kind string, at Point, button string, buttons, count int) *cdpbridge.Pending {
 	t.pointer = at
 	return t.session.Start(input.DispatchMouseEvent.Method, object{"type": kind, "x": at.X, "y": at.Y, "button": button, "buttons": buttons, "clickCount": count})
-}
-
-// guarded sends input while the page stops any of it that would miss the target.
-// With "keys" in how, it focuses the target first. It returns "hit", "missed", or "" if the page saw nothing.
-func (target *Target) guarded(ctx context.Context, how object, above []*world, dispatch func() []*cdpbridge.Pending) (string, error) {
-	t := target.world.tab
-	worlds := append([]*world{target.world}, above...)
-	// Also on failure: a page left armed would swallow the person's own input.
-	disarm := func() (pendings []*cdpbridge.Pending) {
-		for _, wd := range worlds {
-			pendings = append(pendings, wd.startCall("disarm", nil))
-		}
-		return pendings
-	}
-	for i, wd := range worlds {
-		ask := object{"ref": 0}
-		if i == 0 {
-			maps.Copy(ask, how)
-			ask["ref"] = target.Ref
-		}
-		if err := wd.call(ctx, "arm", ask, nil); err != nil {
-			disarm()
-			return "missed", err
-		}
-	}
-	t.w.update(func() { t.inputSeen = true })
-	err := t.waitAll(ctx, dispatch()...)
-	pendings := disarm()
-	if err != nil {
-		return "hit", err
-	}
-	for i, wd := range worlds {
-		// While a navigation is under way the page does not answer, and its start proves the hit.
-		limited, cancel := t.untilLoading(ctx)
-		var seen struct {
-			Outcome string
-			Value   *string
-		}
-		_, err := wd.finish(limited, pendings[i], &seen)
-		cancel()
-		if err != nil {
-			return "hit", ctx.Err()
-		}
-		if target.holds = seen.Value; seen.Outcome != "" {
-			return seen.Outcome, nil
-		}
-	}
-	return "", nil
-}
-
-// untilLoading ends when the top frame starts to load.
-func (t *tab) untilLoading(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	giveUp := time.Now().Add(navigationLimit)
-	t.w.mu.Lock()
-	activity := t.activity
-	t.w.mu.Unlock()
-	go func() {
-		defer cancel()
-		_ = t.w.await(ctx, func() time.Time {
-			if t.activity != activity && t.top != nil && time.Until(t.waits[string(t.top.id)]) > navigationLimit/2 {
-				return time.Time{}
-			}
-			return giveUp
-		})
-	}()
-	return ctx, cancel
 }
 
 // Click clicks a target with trusted input. Input that the page stopped for
@@ -162,7 +51,7 @@ func (w *Window) Click(ctx context.Context, target *Target, how Click, commit Co
 				return err
 			}
 			if attempt == 2 {
-				return refuse(Covered, "e%d kept moving from under the pointer, and was not clicked", target.Ref)
+				return refuse(covered, "e%d kept moving from under the pointer, and was not clicked", target.Ref)
 			}
 			if at, above, err = target.approach(ctx, true); err != nil {
 				return err
@@ -171,28 +60,6 @@ func (w *Window) Click(ctx context.Context, target *Target, how Click, commit Co
 	})
 	effect.Unseen = outcome == ""
 	return effect, err
-}
-
-// approach aims at a target. Chrome routes input to frames by what it last
-// drew, so in a frame the pointer must be seen to arrive before it is pressed.
-func (target *Target) approach(ctx context.Context, careful bool) (Point, []*world, error) {
-	t := target.world.tab
-	for attempt := 0; ; attempt++ {
-		at, above, err := target.aim(ctx, object{"careful": careful || attempt > 0})
-		if err != nil || (len(above) == 0 && !target.swaps) {
-			return at, above, err
-		}
-		var arrived bool
-		if err := t.wait(ctx, t.mouse("mouseMoved", at, "none", 0, 0), nil); err != nil {
-			return at, nil, err
-		}
-		if err := target.world.call(ctx, "hovers", object{"ref": target.Ref}, &arrived); err != nil || arrived {
-			return at, above, err
-		}
-		if attempt == 10 {
-			return at, nil, refuse(Covered, "the pointer does not reach e%d", target.Ref)
-		}
-	}
 }
 
 // Hover moves the pointer over a target.
@@ -230,7 +97,7 @@ func (w *Window) Drag(ctx context.Context, from, to *Target, commit Commit) (Eff
 			return Effect{}, err
 		}
 		if end, _, err = to.aim(ctx, object{"passive": true, "stay": true}); err != nil {
-			return Effect{}, refuse(Invisible, "both ends of a drag must fit in the viewport: %v", err)
+			return Effect{}, refuse(invisible, "both ends of a drag must fit in the viewport: %v", err)
 		}
 	}
 	// A sortable list gives way only once the pointer is past an item's middle.
@@ -249,7 +116,7 @@ func (w *Window) Drag(ctx context.Context, from, to *Target, commit Commit) (Eff
 			return []*cdpbridge.Pending{t.mouse("mouseMoved", start, "none", 0, 0), t.mouse("mousePressed", start, "left", 1, 1)}
 		})
 		if err == nil && outcome == "missed" {
-			end, err = start, refuse(Covered, "e%d moved from under the pointer, and was not dragged", from.Ref)
+			end, err = start, refuse(covered, "e%d moved from under the pointer, and was not dragged", from.Ref)
 		}
 		if err == nil {
 			err = t.carry(ctx, start, end)

@@ -1,13 +1,10 @@
 package browser
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // Description names an element by what a person sees of it. An empty field says nothing.
@@ -51,42 +48,6 @@ type candidate struct {
 	Dialog, Frame, Field, Form, Link, Href string
 	// Impostor is true when the field or the form that was described is on the page, and is another.
 	Impostor bool
-}
-
-// readableWorlds returns our worlds in the current tab, the top one first.
-func (w *Window) readableWorlds(ctx context.Context) ([]*world, error) {
-	t, err := w.active()
-	if err != nil {
-		return nil, err
-	}
-	top, err := t.topWorld(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var frames []*world
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, f := range t.frames {
-		if f != t.top && f.world != nil && t.readable(f) {
-			frames = append(frames, f.world)
-		}
-	}
-	slices.SortFunc(frames, func(a, b *world) int { return a.number - b.number })
-	return append([]*world{top}, frames...), nil
-}
-
-// inEachFrame skips a child frame that goes away or hangs.
-func (w *Window) inEachFrame(ctx context.Context, read func(context.Context, *world) error) error {
-	worlds, err := w.readableWorlds(ctx)
-	for i, wd := range worlds {
-		limited, cancel := context.WithTimeout(ctx, 15*time.Second)
-		err := read(limited, wd)
-		cancel()
-		if err != nil && (i == 0 || errors.Is(err, ErrLost) || errors.Is(err, ErrDialog)) {
-			return err
-		}
-	}
-	return cmp.Or(err, ctx.Err())
 }
 
 // Seek returns the elements that fit a description, in any frame that may be read. With best, it
@@ -188,37 +149,4 @@ func oneDestination(all []candidate) []candidate {
 		return all[:1]
 	}
 	return all
-}
-
-// Outline is what a page says, without any field's value.
-type Outline struct {
-	Texts, Notices, Errors []string
-	// Controls are the names of its first fields and buttons.
-	Controls []string
-}
-
-// Outline reads up to limit texts from each frame that may be read.
-func (w *Window) Outline(ctx context.Context, limit int) (Outline, error) {
-	var all Outline
-	err := w.inEachFrame(ctx, func(ctx context.Context, wd *world) error {
-		var o Outline
-		err := wd.call(ctx, "outline", object{"limit": limit}, &o)
-		all = Outline{
-			append(all.Texts, o.Texts...), append(all.Notices, o.Notices...),
-			append(all.Errors, o.Errors...), append(all.Controls, o.Controls...),
-		}
-		return err
-	})
-	return all, err
-}
-
-// AllTables reads the records of each frame that may be read.
-func (w *Window) AllTables(ctx context.Context) ([]Table, error) {
-	var all []Table
-	err := w.inEachFrame(ctx, func(ctx context.Context, wd *world) error {
-		tables, err := w.Tables(ctx, &Target{world: wd})
-		all = append(all, tables...)
-		return err
-	})
-	return all, err
 }

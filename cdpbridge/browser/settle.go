@@ -170,13 +170,7 @@ func (t *tab) settlePages(ctx context.Context, pages []*world, deadline time.Tim
 		if wd.returned(ctx, pendings[i], &reply) != nil {
 			calm = false
 			// Its document is going. Asking again before Chrome says so would only spin.
-			giveUp := time.Now().Add(100 * time.Millisecond)
-			_ = t.w.await(ctx, func() time.Time {
-				if wd.frame.page != wd || t.usable.Err() != nil {
-					return time.Time{}
-				}
-				return giveUp
-			})
+			_ = t.w.awaitWithin(ctx, 100*time.Millisecond, func() bool { return wd.frame.page != wd || t.usable.Err() != nil })
 		} else if reply.Value != nil {
 			calm = calm && reply.Value.Calm
 			effect.Changed = effect.Changed || reply.Value.Changed

@@ -43,11 +43,8 @@ func (w *Window) ByRef(ctx context.Context, text string) (*Target, error) {
 	if err != nil || text[0] != 'e' {
 		return nil, refuse(Unfit, "the target must be a ref from the snapshot, such as e12, not %.60q", text)
 	}
-	t, err := w.active()
+	t, _, err := w.page(ctx)
 	if err != nil {
-		return nil, err
-	}
-	if _, err := t.topWorld(ctx); err != nil {
 		return nil, err
 	}
 	var owner *world
@@ -80,11 +77,7 @@ func (w *Window) Focused(ctx context.Context) (*Target, error) {
 }
 
 func (w *Window) locate(ctx context.Context, ask object) (*Target, error) {
-	t, err := w.active()
-	if err != nil {
-		return nil, err
-	}
-	wd, err := t.topWorld(ctx)
+	t, wd, err := w.page(ctx)
 	for err == nil {
 		var found struct {
 			Ref   int
@@ -104,59 +97,6 @@ func (w *Window) locate(ctx context.Context, ask object) (*Target, error) {
 		wd, err = t.frameWorld(ctx, found.Frame)
 	}
 	return nil, err
-}
-
-// Field is one entry of a form.
-type Field struct {
-	Name, Label, Value string
-	// Shown is a choice's visible text.
-	Shown string
-	// Options are a list's labels and values, as JSON, so that fields can be compared.
-	Options              string
-	Secret, File, Hidden bool
-}
-
-// Form is what a control's form would send.
-type Form struct {
-	Method, Action, Role string
-	Fields               []Field
-}
-
-// Element is what the page says of a target.
-type Element struct {
-	Role, Name, Tag, InputType, Autocomplete, FieldName, Href string
-	Hints, Title, Value                                       string
-	// Nearby is the visible text of its row or container; Context is the same, less running clocks.
-	Nearby, Context string
-	// Invalid says which field keeps the browser from submitting the form.
-	Invalid                                                string
-	Frame                                                  string
-	Checked, Editable, Disabled, InDialog, Submits, Secret bool
-	Form                                                   *Form
-	// Fields are those near a control that has no form.
-	Fields []Field
-	About  About
-}
-
-// Describe reads a target. With enter, it describes what the Enter key would work.
-func (w *Window) Describe(ctx context.Context, target *Target, enter bool) (Element, error) {
-	var element Element
-	if err := target.world.call(ctx, "describe", object{"ref": target.Ref, "enter": enter}, &element); err != nil {
-		return element, err
-	}
-	if element.Tag == "iframe" || element.Tag == "frame" {
-		return element, refuse(Unfit, "e%d is a frame; act on something inside it", target.Ref)
-	}
-	fields := element.Fields
-	if element.Form != nil {
-		fields = element.Form.Fields
-	}
-	for _, field := range fields {
-		if field.Secret {
-			w.options.Judge.Secret(field.Value)
-		}
-	}
-	return element, nil
 }
 
 // Option finds a choice in an open list. Until the list has been opened, only one that it declares as its own counts, and at once.
@@ -185,11 +125,7 @@ func (w *Window) Option(ctx context.Context, list *Target, text string, opened b
 // AwaitChange waits until the document of a target, or the top one, changes, but briefly:
 // frames and shadow roots change unheard.
 func (w *Window) AwaitChange(ctx context.Context, near *Target, limit time.Duration) error {
-	t, err := w.active()
-	if err != nil {
-		return err
-	}
-	wd, err := t.topWorld(ctx)
+	_, wd, err := w.page(ctx)
 	if err == nil {
 		if near != nil {
 			wd = near.world
@@ -202,34 +138,11 @@ func (w *Window) AwaitChange(ctx context.Context, near *Target, limit time.Durat
 	return err
 }
 
-// Table is a table, or a run of look-alike items.
-type Table struct {
-	Columns []string   `json:"columns"`
-	Rows    [][]string `json:"rows"`
-	// Cut is true when there were more rows than are ever read.
-	Cut bool `json:"cut,omitempty"`
-}
-
-// Tables reads the records under a target, or in the top frame, largest first.
-func (w *Window) Tables(ctx context.Context, target *Target) ([]Table, error) {
-	target, err := w.orPage(ctx, target)
-	if err != nil {
-		return nil, err
-	}
-	var tables []Table
-	err = target.world.call(ctx, "records", object{"ref": target.Ref}, &tables)
-	return tables, err
-}
-
 // orPage stands the top document in for a missing target.
 func (w *Window) orPage(ctx context.Context, target *Target) (*Target, error) {
 	if target != nil {
 		return target, nil
 	}
-	t, err := w.active()
-	if err != nil {
-		return nil, err
-	}
-	wd, err := t.topWorld(ctx)
+	_, wd, err := w.page(ctx)
 	return &Target{world: wd}, err
 }

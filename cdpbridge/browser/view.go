@@ -1,10 +1,10 @@
 package browser
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -70,11 +70,7 @@ func (w *Window) View(ctx context.Context, look Look) (View, error) {
 }
 
 func (w *Window) view(ctx context.Context, look Look) (View, error) {
-	t, err := w.active()
-	if err != nil {
-		return View{}, err
-	}
-	top, err := t.topWorld(ctx)
+	t, top, err := w.page(ctx)
 	if err != nil {
 		return View{}, err
 	}
@@ -88,7 +84,7 @@ func (w *Window) view(ctx context.Context, look Look) (View, error) {
 	case look.Cursor != "" && look.Cursor != "top":
 		err = r.resume(ctx, t, look.Cursor)
 	case look.Target != nil:
-		err = r.readTarget(ctx, look.Target)
+		err = r.read(ctx, look.Target.world, object{"ref": look.Target.Ref}, 0, 0)
 	default:
 		err = r.read(ctx, top, nil, 0, 0)
 	}
@@ -123,12 +119,8 @@ func (r *reader) read(ctx context.Context, wd *world, extra object, distance, de
 	if err := wd.nameFrames(ctx); err != nil {
 		return err
 	}
-	ask := object{}
-	for _, part := range []object{r.ask, extra} {
-		for key, value := range part {
-			ask[key] = value
-		}
-	}
+	ask := maps.Clone(r.ask)
+	maps.Copy(ask, extra)
 	var reply struct {
 		Walk, Suspects int
 		Text, Title    string
@@ -198,10 +190,6 @@ func (r *reader) readFrame(ctx context.Context, header line, mark string, depth 
 	return nil
 }
 
-func (r *reader) readTarget(ctx context.Context, target *Target) error {
-	return r.read(ctx, target.world, object{"ref": target.Ref}, 0, 0)
-}
-
 // resume reads on from a cursor, and out through the frames around it.
 func (r *reader) resume(ctx context.Context, t *tab, cursor string) error {
 	var number, walk, index int
@@ -228,88 +216,4 @@ func (r *reader) resume(ctx context.Context, t *tab, cursor string) error {
 		wd, err = wd.parent(ctx)
 	}
 	return err
-}
-
-// inOrder keeps lines from the first on, while the budget lasts.
-func inOrder(lines []line, budget int) View {
-	var view View
-	var kept []string
-	for i, l := range lines {
-		if budget -= countTokens(l.text); l.text == gap || (budget < 0 && i > 0) {
-			view.Next = l.cursor()
-			break
-		}
-		kept = append(kept, l.text)
-	}
-	view.Text = strings.Join(kept, "\n")
-	return view
-}
-
-// nearest keeps the lines nearest the viewport, in the page's order.
-func nearest(lines []line, budget int) View {
-	// What lies ahead is worth more than what was scrolled past.
-	remoteness := func(i int) int { return max(lines[i].distance, -3*lines[i].distance) }
-	order := make([]int, len(lines))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(remoteness(a), remoteness(b)) })
-	keep := make([]bool, len(lines))
-	for _, i := range order {
-		// Counting a gap's mark too keeps a scattered choice within the budget.
-		cost := countTokens(lines[i].text)
-		if i > 0 && !keep[i-1] {
-			cost += 2
-		}
-		if budget -= cost; budget < 0 {
-			break
-		}
-		keep[i] = lines[i].text != gap
-	}
-	var view View
-	var kept []string
-	for i, l := range lines {
-		switch {
-		case keep[i]:
-			kept = append(kept, l.text)
-			continue
-		case l.distance < 0:
-			view.Above = true
-		case view.Next == "":
-			view.Next = l.cursor()
-		}
-		if i == 0 || keep[i-1] {
-			kept = append(kept, gap)
-		}
-	}
-	view.Text = strings.Join(kept, "\n")
-	return view
-}
-
-// changesBetween lists new lines with "+", and the start of those that left with "-".
-func changesBetween(before, after []string) string {
-	const maxGone, goneLength = 8, 80
-	only := func(these, others []string) []string {
-		counts := map[string]int{}
-		for _, text := range others {
-			counts[text]++
-		}
-		return slices.DeleteFunc(slices.Clone(these), func(text string) bool {
-			counts[text]--
-			return counts[text] >= 0 || text == gap || text == ""
-		})
-	}
-	var changes []string
-	gone := only(before, after)
-	for _, text := range gone[:min(len(gone), maxGone)] {
-		// Without its refs, so that nobody acts on a line that is gone.
-		changes = append(changes, fmt.Sprintf("- %.*s", goneLength, refPattern.ReplaceAllString(text, "[")))
-	}
-	if len(gone) > maxGone {
-		changes = append(changes, fmt.Sprintf("- and %d more lines", len(gone)-maxGone))
-	}
-	for _, text := range only(after, before) {
-		changes = append(changes, "+ "+text)
-	}
-	return strings.Join(changes, "\n")
 }

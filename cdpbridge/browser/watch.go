@@ -99,7 +99,7 @@ func (w *Watcher) equip(session string) []*cdpbridge.Pending {
 	return []*cdpbridge.Pending{
 		s.Start(page.Enable.Method, nil),
 		s.Start(runtime.Enable.Method, nil),
-		s.Start("Network.enable", map[string]int{"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}),
+		reportRequests(s),
 		s.Start(runtime.AddBinding.Method, map[string]string{"name": recordBinding, "executionContextName": w.world}),
 		send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: scripts().record, WorldName: w.world, RunImmediately: new(true)}),
 		send(s, target.SetAutoAttach, target.SetAutoAttachParams{AutoAttach: true, Flatten: new(true)}),
@@ -157,7 +157,7 @@ type watched struct {
 	Result                                                        bool
 	TargetInfo                                                    struct{ Type string }
 	Context                                                       struct{ Name, UniqueID string }
-	Frame                                                         struct{ ID, ParentID, URL, URLFragment, UnreachableURL string }
+	Frame                                                         struct{ ID, ParentID, URL, URLFragment string }
 }
 
 func (w *Watcher) handle(event cdpbridge.Event) {

@@ -56,13 +56,12 @@ type Window struct {
 // Kind is the cause of a Refusal.
 type Kind string
 
-// The causes for which a page refuses input.
+// The causes for which a page refuses input. The Refusal of dom.js has the whole list.
 const (
 	Stale     Kind = "stale"
-	Covered   Kind = "covered"
-	Invisible Kind = "invisible"
-	Disabled  Kind = "disabled"
 	Unfit     Kind = "unfit"
+	covered   Kind = "covered"
+	invisible Kind = "invisible"
 	// OffLimits is a document that the Judge does not let the model see.
 	OffLimits Kind = "off limits"
 )
@@ -134,11 +133,9 @@ func (w *Window) WhileControlled(ctx context.Context) (context.Context, context.
 	t, lost := w.active()
 	go func() {
 		if t != nil {
-			_ = w.await(ctx, func() time.Time {
-				if lost = t.lost; lost == nil {
-					return time.Now().Add(time.Hour)
-				}
-				return time.Time{}
+			_ = w.awaitWithin(ctx, forever, func() bool {
+				lost = t.lost
+				return lost != nil
 			})
 		}
 		if errors.Is(lost, ErrLost) {
@@ -189,6 +186,19 @@ func (w *Window) await(ctx context.Context, ready func() time.Time) error {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+const forever = 100 * 365 * 24 * time.Hour
+
+// awaitWithin waits until a condition, which is tested under the lock, holds or the limit has passed.
+func (w *Window) awaitWithin(ctx context.Context, limit time.Duration, holds func() bool) error {
+	giveUp := time.Now().Add(limit)
+	return w.await(ctx, func() time.Time {
+		if holds() {
+			return time.Time{}
+		}
+		return giveUp
+	})
 }
 
 // notice must be called under the lock.

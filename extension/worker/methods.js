@@ -4,28 +4,16 @@
 import { Refusal } from "./util.js";
 
 const METHODS = {
-  Accessibility: `disable enable getAXNodeAndAncestors getChildAXNodes getFullAXTree getPartialAXTree getRootAXNode
-    queryAXTree`,
-  DOM: `describeNode disable discardSearchResults enable focus getAttributes getBoxModel getContentQuads getDocument
-    getFrameOwner getNodeForLocation getOuterHTML getSearchResults getTopLayerElements performSearch
-    pushNodesByBackendIdsToFrontend querySelector querySelectorAll requestChildNodes requestNode resolveNode
-    scrollIntoViewIfNeeded`,
-  DOMDebugger: "getEventListeners",
-  Emulation: `clearDeviceMetricsOverride setDeviceMetricsOverride setEmulatedMedia setFocusEmulationEnabled
-    setPageScaleFactor setScrollbarsHidden`,
-  Fetch: `continueRequest continueResponse continueWithAuth disable enable failRequest fulfillRequest getResponseBody
-    takeResponseBodyAsStream`,
-  Input: `cancelDragging dispatchDragEvent dispatchKeyEvent dispatchMouseEvent dispatchTouchEvent imeSetComposition
-    insertText setIgnoreInputEvents setInterceptDrags synthesizeScrollGesture`,
-  IO: "close read resolveBlob",
-  Network: "disable enable getRequestPostData getResponseBody setBlockedURLs setBypassServiceWorker setCacheDisabled",
-  Page: `addScriptToEvaluateOnNewDocument bringToFront captureScreenshot createIsolatedWorld disable enable
-    getFrameTree getLayoutMetrics getNavigationHistory handleJavaScriptDialog navigate navigateToHistoryEntry
-    printToPDF reload removeScriptToEvaluateOnNewDocument screencastFrameAck setInterceptFileChooserDialog
-    setLifecycleEventsEnabled setPrerenderingAllowed startScreencast stopLoading stopScreencast`,
-  Runtime: `addBinding awaitPromise callFunctionOn disable enable evaluate getProperties releaseObject
-    releaseObjectGroup removeBinding runIfWaitingForDebugger terminateExecution`,
-  Target: "detachFromTarget setAutoAttach",
+  DOM: "getFrameOwner resolveNode",
+  Emulation: "setFocusEmulationEnabled",
+  Fetch: "continueRequest enable failRequest",
+  Input: "dispatchDragEvent dispatchKeyEvent dispatchMouseEvent insertText setInterceptDrags",
+  Network: "enable setBypassServiceWorker",
+  Page: `addScriptToEvaluateOnNewDocument captureScreenshot enable getFrameTree getNavigationHistory
+    handleJavaScriptDialog navigate navigateToHistoryEntry screencastFrameAck setInterceptFileChooserDialog
+    startScreencast stopLoading`,
+  Runtime: "addBinding callFunctionOn enable evaluate releaseObject releaseObjectGroup runIfWaitingForDebugger",
+  Target: "setAutoAttach",
 };
 
 const PERMITTED = new Set(

@@ -7,12 +7,7 @@ import { isRecorded, tabs } from "./state.js";
 import { onDetach } from "./tabs.js";
 import { ignore, isDetachError, messageOf, Refusal } from "./util.js";
 
-const ANSWERS = new Set([
-  "Fetch.continueRequest",
-  "Fetch.continueResponse",
-  "Fetch.failRequest",
-  "Fetch.fulfillRequest",
-]);
+const ANSWERS = new Set(["Fetch.continueRequest", "Fetch.failRequest"]);
 
 /**
  * Nothing is awaited before the command goes out, so commands keep their order.

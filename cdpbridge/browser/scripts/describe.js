@@ -13,7 +13,7 @@ import {
   Refusal,
   tidy,
 } from "./dom.js";
-import { fieldValue, isDisabled, nameOf, roleOf, takesClicks } from "./names.js";
+import { fieldValue, nameOf, roleOf, takesClicks } from "./names.js";
 import { refFor, resolve, rowOf, rowText, withoutClocks } from "./refs.js";
 
 const SUBMITS = "button:not([type=button],[type=reset]),input:is([type=submit],[type=image])";
@@ -120,8 +120,7 @@ function hintsOf(element) {
 
 /** @param {{ref: number, enter?: boolean}} ask enter: describe what the Enter key would work */
 export function describe({ ref, enter }) {
-  const target = resolve(ref);
-  const own = operated(target);
+  const own = operated(resolve(ref));
   let element = own;
   const form = /** @type {HTMLInputElement} */ (element).form ?? null;
   let submits = form !== null && element.matches(SUBMITS);
@@ -138,7 +137,6 @@ export function describe({ ref, enter }) {
   const container = containerOf(element);
   const loose = form ? [] : looseFields(element, container);
   return {
-    ref,
     role,
     name,
     tag: element.localName,
@@ -150,11 +148,8 @@ export function describe({ ref, enter }) {
     nearby: tidy(/** @type {HTMLElement} */ (container).innerText?.slice(0, 2000) ?? ""),
     context: withoutClocks(rowText(container)),
     title: document.title,
-    value: secret ? "" : (fieldValue(element, role) ?? ""),
     checked: element.matches(":checked,[aria-checked=true]"),
     editable: element.matches(":read-write"),
-    disabled: isDisabled(element),
-    frame: frameIds.get(target) ?? "",
     inDialog: closest(element, DIALOGS) !== null,
     // The browser itself stops an invalid form, so there is nothing to approve yet.
     invalid:

@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+func (s *Session) redactJSON(data json.RawMessage) json.RawMessage {
+	if len(data) == 0 {
+		return nil
+	}
+	return s.guard.secrets.JSON(s.engine.config.Redactor.JSON(data))
+}
+
+// withoutText drops whatever a call would type.
+func withoutText(args json.RawMessage) json.RawMessage {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(args, &fields) != nil {
+		return nil
+	}
+	for _, name := range []string{"text", "fields", "key", "promptText", "arguments"} {
+		if fields[name] != nil {
+			fields[name] = json.RawMessage(`"…"`)
+		}
+	}
+	encoded, _ := json.Marshal(fields) // It was JSON a moment ago.
+	return encoded
+}
+
+func clip(text string, length int) string {
+	if len(text) <= length {
+		return text
+	}
+	return strings.ToValidUTF8(text[:length], "") + "…"
+}
+
+// redacted masks every text in a value.
+func redacted[T any, B ~[]byte](value *T, redact func(B) B) *T {
+	encoded, _ := json.Marshal(value) // Plain data only.
+	masked := new(T)
+	_ = json.Unmarshal(redact(encoded), masked) // What does not decode stays out.
+	return masked
+}
+
+// Redact masks the secrets that the session knows.
+func (s *Session) Redact(text string) string { return s.guard.redact(text) }

@@ -1,0 +1,55 @@
+package browser
+
+import (
+	"net/http"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
+)
+
+// What the Network domain reports: requests that the rules stopped, and those that settling waits for.
+
+type networkEvent struct {
+	RequestID network.RequestID `json:"requestId"`
+	Type      string            `json:"type"`
+	FrameID   cdp.FrameID       `json:"frameId"`
+	ErrorText string            `json:"errorText"`
+	URL       string            `json:"url"`
+	Request   struct {
+		URL    string `json:"url"`
+		Method string `json:"method"`
+	} `json:"request"`
+	Response struct {
+		Status int `json:"status"`
+	} `json:"response"`
+}
+
+func (t *tab) requestStarted(_ string, e *networkEvent) {
+	if !isWeb(e.Request.URL) {
+		return
+	}
+	t.addresses[e.RequestID] = Request{Method: e.Request.Method, URL: e.Request.URL, Kind: t.kindOf(e.Type, e.FrameID)}
+	// Code that an action loads on demand is part of its effect.
+	if t.acting != nil && (e.Type == "Script" || e.Type == "Stylesheet") {
+		t.expect(string(e.RequestID), assetGrace)
+	}
+}
+
+func (t *tab) responseReceived(_ string, e *networkEvent) {
+	if e.Type == "Document" && t.top != nil && e.FrameID == t.top.id {
+		t.status = e.Response.Status
+	}
+}
+
+func (t *tab) requestEnded(_ string, e *networkEvent) {
+	if r, ok := t.addresses[e.RequestID]; ok && e.ErrorText == "net::ERR_BLOCKED_BY_CLIENT" {
+		t.w.options.Judge.Stopped(r)
+	}
+	delete(t.addresses, e.RequestID)
+	delete(t.waits, string(e.RequestID))
+	t.w.answered(string(e.RequestID), 0)
+}
+
+func (t *tab) socketCreated(_ string, e *networkEvent) {
+	t.w.options.Judge.Stopped(Request{Method: http.MethodGet, URL: e.URL, Kind: Socket})
+}

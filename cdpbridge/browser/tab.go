@@ -1,0 +1,100 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+
+	"github.com/chaperone/chaperone/cdpbridge"
+)
+
+// tab is one attachment to a tab. The window's lock guards its fields.
+type tab struct {
+	w       *Window
+	id      int
+	session *cdpbridge.Session
+	frames  map[cdp.FrameID]*frame
+	top     *frame
+	// workers are the addresses of attached service workers, by session.
+	workers map[string]string
+	// addresses are those of requests in flight, to name one that the rules stop.
+	addresses map[network.RequestID]Request
+	lost      error
+	lent      bool
+	dialog    *Dialog
+	// usable ends when a dialog opens or the tab is lost, either of which hangs calls.
+	usable    context.Context
+	interrupt context.CancelCauseFunc
+	// waits is what settling waits for, each until its own time.
+	waits map[string]time.Time
+	// activity counts what may change the page again.
+	activity  int
+	acting    *frame
+	inputSeen bool
+	// leaving is true from the start of the top frame's navigation until its answer.
+	leaving bool
+	// downloaded is true once the current action has begun a download.
+	downloaded bool
+	status     int
+	chooser    *page.EventFileChooserOpened
+	dragged    []byte
+	lastView   []string
+	viewed     string
+	// pointer is where the last mouse event was sent. Only the call under way uses it.
+	pointer Point
+}
+
+// send starts a command without waiting for its reply.
+func send[P, R any](s *cdpbridge.Session, command cdp.Command[P, R], params P) *cdpbridge.Pending {
+	return s.Start(command.Method, params)
+}
+
+// wait awaits a reply, but not behind a dialog.
+func (t *tab) wait(ctx context.Context, pending *cdpbridge.Pending, result any) error {
+	t.w.mu.Lock()
+	usable := t.usable
+	t.w.mu.Unlock()
+	bounded, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(usable, cancel)()
+	err := pending.Wait(bounded, result)
+	if errors.Is(err, cdpbridge.ErrDetached) {
+		// The event that says why comes a moment later, unless only a frame went away.
+		select {
+		case <-bounded.Done():
+		case <-time.After(2 * time.Second):
+		}
+	}
+	switch {
+	case err == nil:
+		return nil
+	case usable.Err() != nil:
+		return context.Cause(usable)
+	case errors.Is(err, cdpbridge.ErrDisconnected):
+		return errDisconnected
+	}
+	return err
+}
+
+func (t *tab) waitAll(ctx context.Context, pendings ...*cdpbridge.Pending) error {
+	for _, pending := range pendings {
+		if err := t.wait(ctx, pending, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lose must be called under the lock.
+func (t *tab) lose(why error) {
+	if t.lost == nil {
+		t.lost = why
+	}
+	t.interrupt(t.lost)
+	t.usable, t.interrupt = context.WithCancelCause(t.w.life)
+	t.interrupt(t.lost)
+}

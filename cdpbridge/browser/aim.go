@@ -2,7 +2,6 @@ package browser
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/chaperone/chaperone/cdpbridge"
@@ -17,109 +16,129 @@ const patience = 2 * time.Second
 // sent. An error from it ends the gesture with nothing dispatched.
 type Commit func() error
 
-// aim returns where in the tab to hit a target, and the worlds above it that the input must pass by.
-func (target *Target) aim(ctx context.Context, how object) (Point, []*world, error) {
+// spot is where in the tab to hit a target.
+type spot struct {
+	Point
+	// Swaps is true for an icon that CSS may replace under the pointer, leaving nothing to hit for a moment.
+	Swaps bool
+	// Entry says how a field takes the text that it was aimed at with: by "keys", or as a "value".
+	Entry string
+	// above are the worlds that the input must pass by.
+	above []*world
+}
+
+// aim waits until a target can be hit. aim.js says what how may hold.
+func (target *Target) aim(ctx context.Context, how object) (spot, error) {
 	how["ref"], how["patience"] = target.Ref, patience.Milliseconds()
 	if target.Offset != nil {
 		how["offset"] = target.Offset
 	}
-	var found struct {
-		Point
-		Swaps bool
-		Entry string
+	var at spot
+	if err := target.world.call(ctx, "aim", how, &at); err != nil {
+		return at, err
 	}
-	if err := target.world.call(ctx, "aim", how, &found); err != nil {
-		return Point{}, nil, err
-	}
-	point := found.Point
-	target.swaps, target.entry = found.Swaps, found.Entry
-	var above []*world
 	for wd := target.world; ; {
 		parent, err := wd.parent(ctx)
 		if parent == nil || err != nil {
-			return point, above, err
+			return at, err
 		}
-		if err := parent.call(ctx, "liftPoint", object{"frame": wd.frame.id, "x": point.X, "y": point.Y}, &point); err != nil {
-			return point, nil, err
+		if err := parent.call(ctx, "liftPoint", object{"frame": wd.frame.id, "x": at.X, "y": at.Y}, &at.Point); err != nil {
+			return at, err
 		}
-		wd, above = parent, append(above, parent)
+		wd, at.above = parent, append(at.above, parent)
 	}
 }
 
 // Reach checks that a target could be clicked now, and scrolls it into view.
 func (w *Window) Reach(ctx context.Context, target *Target) error {
-	_, _, err := target.aim(ctx, object{"field": true})
+	_, err := target.aim(ctx, object{"field": true})
 	return err
 }
 
 // approach aims at a target. Chrome routes input to frames by what it last
 // drew, so in a frame the pointer must be seen to arrive before it is pressed.
-func (target *Target) approach(ctx context.Context, careful bool) (Point, []*world, error) {
+func (target *Target) approach(ctx context.Context, careful bool) (spot, error) {
 	t := target.world.tab
 	for attempt := 0; ; attempt++ {
-		at, above, err := target.aim(ctx, object{"careful": careful || attempt > 0})
-		if err != nil || (len(above) == 0 && !target.swaps) {
-			return at, above, err
+		at, err := target.aim(ctx, object{"careful": careful || attempt > 0})
+		if err != nil || (len(at.above) == 0 && !at.Swaps) {
+			return at, err
 		}
 		var arrived bool
-		if err := t.wait(ctx, t.mouse("mouseMoved", at, "none", 0, 0), nil); err != nil {
-			return at, nil, err
+		if err := t.wait(ctx, t.mouse("mouseMoved", at.Point, "none", 0, 0), nil); err != nil {
+			return at, err
 		}
 		if err := target.world.call(ctx, "hovers", object{"ref": target.Ref}, &arrived); err != nil || arrived {
-			return at, above, err
+			return at, err
 		}
 		if attempt == 10 {
-			return at, nil, refuse(covered, "the pointer does not reach e%d", target.Ref)
+			return at, refuse(covered, "the pointer does not reach e%d", target.Ref)
 		}
 	}
 }
 
+// The outcomes of guarded input.
+const (
+	hit    = "hit"
+	missed = "missed"
+	unseen = ""
+)
+
+// arrival is what the page saw of guarded input.
+type arrival struct {
+	Outcome string
+	// Value is what a field holds right after keys.
+	Value *string
+}
+
+// arming says what input to expect. The zero value is the pointer's, in the top frame.
+type arming struct {
+	// keys focuses the target first.
+	keys bool
+	// text, if set, replaces what the field holds, and ends the action.
+	text  *string
+	above []*world
+}
+
 // guarded sends input while the page stops any of it that would miss the target.
-// With "keys" in how, it focuses the target first. It returns "hit", "missed", or "" if the page saw nothing.
-func (target *Target) guarded(ctx context.Context, how object, above []*world, dispatch func() []*cdpbridge.Pending) (string, error) {
+func (target *Target) guarded(ctx context.Context, how arming, dispatch func() []*cdpbridge.Pending) (arrival, error) {
 	t := target.world.tab
-	worlds := append([]*world{target.world}, above...)
+	worlds := append([]*world{target.world}, how.above...)
 	// Also on failure: a page left armed would swallow the person's own input.
 	disarm := func() (pendings []*cdpbridge.Pending) {
 		for _, wd := range worlds {
-			pendings = append(pendings, wd.startCall("disarm", nil))
+			pendings = append(pendings, wd.startCall("disarm", object{"entered": how.text}))
 		}
 		return pendings
 	}
-	for i, wd := range worlds {
-		ask := object{"ref": 0}
-		if i == 0 {
-			maps.Copy(ask, how)
-			ask["ref"] = target.Ref
-		}
+	ask := object{"ref": target.Ref, "keys": how.keys, "selectAll": how.text != nil}
+	for _, wd := range worlds {
 		if err := wd.call(ctx, "arm", ask, nil); err != nil {
 			disarm()
-			return "missed", err
+			return arrival{Outcome: missed}, err
 		}
+		ask = object{"ref": 0}
 	}
 	t.w.update(func() { t.inputSeen = true })
 	err := t.waitAll(ctx, dispatch()...)
 	pendings := disarm()
 	if err != nil {
-		return "hit", err
+		return arrival{Outcome: hit}, err
 	}
-	for i, wd := range worlds {
+	if how.text != nil {
+		t.settleAhead()
+	}
+	var seen arrival
+	for i := 0; i < len(worlds) && seen.Outcome == unseen; i++ {
 		// While a navigation is under way the page does not answer, and its start proves the hit.
 		limited, cancel := t.untilLoading(ctx)
-		var seen struct {
-			Outcome string
-			Value   *string
-		}
-		_, err := wd.finish(limited, pendings[i], &seen)
+		_, err := worlds[i].finish(limited, pendings[i], &seen)
 		cancel()
 		if err != nil {
-			return "hit", ctx.Err()
-		}
-		if target.holds = seen.Value; seen.Outcome != "" {
-			return seen.Outcome, nil
+			return arrival{Outcome: hit}, ctx.Err()
 		}
 	}
-	return "", nil
+	return seen, nil
 }
 
 // untilLoading ends when the top frame starts to load.

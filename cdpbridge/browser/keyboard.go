@@ -26,12 +26,12 @@ func (t *tab) keystroke(key Key) []*cdpbridge.Pending {
 }
 
 // keys focuses a target and sends it keyboard input, which the page stops if the focus has moved.
-func (target *Target) keys(ctx context.Context, selectAll bool, dispatch func() []*cdpbridge.Pending) (string, error) {
-	outcome, err := target.guarded(ctx, object{"keys": true, "selectAll": selectAll}, nil, dispatch)
-	if err == nil && outcome == "missed" {
+func (target *Target) keys(ctx context.Context, text *string, dispatch func() []*cdpbridge.Pending) (arrival, error) {
+	seen, err := target.guarded(ctx, arming{keys: true, text: text}, dispatch)
+	if err == nil && seen.Outcome == missed {
 		err = refuse(Unfit, "the page moved the focus away from e%d, so the keys were stopped", target.Ref)
 	}
-	return outcome, err
+	return seen, err
 }
 
 // Press presses a key on a target.
@@ -40,12 +40,12 @@ func (w *Window) Press(ctx context.Context, target *Target, key Key, commit Comm
 	if err := commit(); err != nil {
 		return Effect{}, err
 	}
-	var outcome string
-	effect, err := t.perform(ctx, target.world.frame, shortTimer, func() (err error) {
-		outcome, err = target.keys(ctx, false, func() []*cdpbridge.Pending { return t.keystroke(key) })
+	var seen arrival
+	effect, err := t.perform(ctx, target.world.frame, pressing, func() (err error) {
+		seen, err = target.keys(ctx, nil, func() []*cdpbridge.Pending { return t.keystroke(key) })
 		return err
 	})
-	effect.Unseen = outcome == ""
+	effect.Unseen = seen.Outcome == unseen
 	return effect, err
 }
 
@@ -55,36 +55,51 @@ const maxSlowText = 200
 // Type replaces what a field holds, and reads it back.
 func (w *Window) Type(ctx context.Context, target *Target, text string, slowly bool, commit Commit) (Effect, error) {
 	wd, t := target.world, target.world.tab
-	at, _, err := target.aim(ctx, object{"field": true, "text": text})
+	at, err := target.aim(ctx, object{"field": true, "text": text})
 	if err == nil {
 		err = commit()
 	}
 	if err != nil {
 		return Effect{}, err
 	}
+	if at.Entry == "value" {
+		return wd.set(ctx, "setValue", object{"ref": target.Ref, "text": text}, text)
+	}
 	short := utf8.RuneCountInString(text) <= maxSlowText
-	effect, err := t.perform(ctx, wd.frame, debounce, func() error {
-		if target.entry == "value" {
-			w.update(func() { t.inputSeen = true })
-			return wd.call(ctx, "setValue", object{"ref": target.Ref, "text": text}, nil)
-		}
-		_, err := target.keys(ctx, true, func() []*cdpbridge.Pending {
+	var seen arrival
+	effect, err := t.perform(ctx, wd.frame, entering, func() (err error) {
+		seen, err = target.keys(ctx, &text, func() []*cdpbridge.Pending {
 			// Left where it was, the pointer would hover over whichever suggestion appears there.
-			if t.pointer != at {
-				t.mouse("mouseMoved", at, "none", 0, 0)
+			if t.pointer != at.Point {
+				t.mouse("mouseMoved", at.Point, "none", 0, 0)
 			}
 			return t.typing(text, slowly && short)
 		})
-		if err != nil || slowly || !short || target.holds == nil || sameCharacters(*target.holds, text) {
+		if err != nil || slowly || !short || seen.Value == nil || sameCharacters(*seen.Value, text) {
 			return err
 		}
-		// A masked field may follow keys only.
+		// A masked field may follow keys only. The settling that has begun would not cover them.
+		w.update(func() { t.ahead = nil })
 		if err := wd.call(ctx, "focus", object{"ref": 0, "selectAll": true}, nil); err != nil {
 			return err
 		}
 		return t.waitAll(ctx, append(t.typing("", true), t.typing(text, true)...)...)
 	})
-	return wd.withValue(ctx, effect, text), err
+	if err != nil || effect.lingered || seen.Value == nil {
+		return wd.withValue(ctx, effect, text), err
+	}
+	effect.Value = seen.Value
+	return effect, nil
+}
+
+// set has a script set a field that takes no keys.
+func (wd *world) set(ctx context.Context, call string, args object, entered string) (Effect, error) {
+	t := wd.tab
+	effect, err := t.perform(ctx, wd.frame, choosing, func() error {
+		t.w.update(func() { t.inputSeen = true })
+		return wd.call(ctx, call, args, nil)
+	})
+	return wd.withValue(ctx, effect, entered), err
 }
 
 // sameCharacters ignores the punctuation and case that a mask adds.
@@ -131,8 +146,8 @@ func (t *tab) typing(text string, keyByKey bool) []*cdpbridge.Pending {
 
 // Choose sets a native select.
 func (w *Window) Choose(ctx context.Context, target *Target, values []string, commit Commit) (Effect, error) {
-	wd, t := target.world, target.world.tab
-	if _, _, err := target.aim(ctx, object{"field": true}); err != nil {
+	wd := target.world
+	if _, err := target.aim(ctx, object{"field": true}); err != nil {
 		return Effect{}, err
 	}
 	// Options may mount late.
@@ -148,9 +163,5 @@ func (w *Window) Choose(ctx context.Context, target *Target, values []string, co
 	if err := commit(); err != nil {
 		return Effect{}, err
 	}
-	effect, err := t.perform(ctx, wd.frame, debounce, func() error {
-		w.update(func() { t.inputSeen = true })
-		return wd.call(ctx, "choose", object{"ref": target.Ref, "values": values}, nil)
-	})
-	return wd.withValue(ctx, effect, strings.Join(values, ", ")), err
+	return wd.set(ctx, "choose", object{"ref": target.Ref, "values": values}, strings.Join(values, ", "))
 }

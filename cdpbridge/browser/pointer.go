@@ -30,51 +30,51 @@ func (w *Window) Click(ctx context.Context, target *Target, how Click, commit Co
 	if how.Right {
 		button, buttons = "right", 2
 	}
-	at, above, err := target.approach(ctx, false)
+	at, err := target.approach(ctx, false)
 	if err == nil {
 		err = commit()
 	}
 	if err != nil {
 		return Effect{}, err
 	}
-	var outcome string
-	effect, err := t.perform(ctx, target.world.frame, shortTimer, func() error {
+	var seen arrival
+	effect, err := t.perform(ctx, target.world.frame, pressing, func() error {
 		for attempt := 0; ; attempt++ {
-			outcome, err = target.guarded(ctx, nil, above, func() []*cdpbridge.Pending {
-				pendings := []*cdpbridge.Pending{t.mouse("mouseMoved", at, "none", 0, 0)}
+			seen, err = target.guarded(ctx, arming{above: at.above}, func() []*cdpbridge.Pending {
+				pendings := []*cdpbridge.Pending{t.mouse("mouseMoved", at.Point, "none", 0, 0)}
 				for count := 1; count == 1 || (count == 2 && how.Double); count++ {
-					pendings = append(pendings, t.mouse("mousePressed", at, button, buttons, count), t.mouse("mouseReleased", at, button, 0, count))
+					pendings = append(pendings, t.mouse("mousePressed", at.Point, button, buttons, count), t.mouse("mouseReleased", at.Point, button, 0, count))
 				}
 				return pendings
 			})
-			if err != nil || outcome != "missed" {
+			if err != nil || seen.Outcome != missed {
 				return err
 			}
 			if attempt == 2 {
 				return refuse(covered, "e%d kept moving from under the pointer, and was not clicked", target.Ref)
 			}
-			if at, above, err = target.approach(ctx, true); err != nil {
+			if at, err = target.approach(ctx, true); err != nil {
 				return err
 			}
 		}
 	})
-	effect.Unseen = outcome == ""
+	effect.Unseen = seen.Outcome == unseen
 	return effect, err
 }
 
 // Hover moves the pointer over a target.
 func (w *Window) Hover(ctx context.Context, target *Target, commit Commit) (Effect, error) {
 	t := target.world.tab
-	at, _, err := target.aim(ctx, object{"passive": true})
+	at, err := target.aim(ctx, object{"passive": true})
 	if err == nil {
 		err = commit()
 	}
 	if err != nil {
 		return Effect{}, err
 	}
-	return t.perform(ctx, target.world.frame, shortTimer, func() error {
-		_, err := target.guarded(ctx, nil, nil, func() []*cdpbridge.Pending {
-			return []*cdpbridge.Pending{t.mouse("mouseMoved", at, "none", 0, 0)}
+	return t.perform(ctx, target.world.frame, pressing, func() error {
+		_, err := target.guarded(ctx, arming{}, func() []*cdpbridge.Pending {
+			return []*cdpbridge.Pending{t.mouse("mouseMoved", at.Point, "none", 0, 0)}
 		})
 		return err
 	})
@@ -84,44 +84,44 @@ func (w *Window) Hover(ctx context.Context, target *Target, commit Commit) (Effe
 func (w *Window) Drag(ctx context.Context, from, to *Target, commit Commit) (Effect, error) {
 	t := from.world.tab
 	// The end is found first, since the dragged element will lie over it.
-	end, _, err := to.aim(ctx, object{"passive": true})
+	end, err := to.aim(ctx, object{"passive": true})
 	if err != nil {
 		return Effect{}, err
 	}
-	start, above, err := from.approach(ctx, false)
+	start, err := from.approach(ctx, false)
 	if err != nil {
 		return Effect{}, err
 	}
-	if again, _, err := to.aim(ctx, object{"passive": true}); err != nil || again != end {
-		if start, above, err = from.approach(ctx, false); err != nil {
+	if again, err := to.aim(ctx, object{"passive": true}); err != nil || again.Point != end.Point {
+		if start, err = from.approach(ctx, false); err != nil {
 			return Effect{}, err
 		}
-		if end, _, err = to.aim(ctx, object{"passive": true, "stay": true}); err != nil {
+		if end, err = to.aim(ctx, object{"passive": true, "stay": true}); err != nil {
 			return Effect{}, refuse(invisible, "both ends of a drag must fit in the viewport: %v", err)
 		}
 	}
 	// A sortable list gives way only once the pointer is past an item's middle.
 	if distance := math.Hypot(end.X-start.X, end.Y-start.Y); distance > 0 {
 		const overshoot = 4
-		end = Point{end.X + overshoot*(end.X-start.X)/distance, end.Y + overshoot*(end.Y-start.Y)/distance}
+		end.Point = Point{end.X + overshoot*(end.X-start.X)/distance, end.Y + overshoot*(end.Y-start.Y)/distance}
 	}
 	if err := commit(); err != nil {
 		return Effect{}, err
 	}
-	return t.perform(ctx, from.world.frame, shortTimer, func() error {
+	return t.perform(ctx, from.world.frame, pressing, func() error {
 		w.update(func() { t.dragged = nil })
 		send(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
 		defer send(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{})
-		outcome, err := from.guarded(ctx, nil, above, func() []*cdpbridge.Pending {
-			return []*cdpbridge.Pending{t.mouse("mouseMoved", start, "none", 0, 0), t.mouse("mousePressed", start, "left", 1, 1)}
+		seen, err := from.guarded(ctx, arming{above: start.above}, func() []*cdpbridge.Pending {
+			return []*cdpbridge.Pending{t.mouse("mouseMoved", start.Point, "none", 0, 0), t.mouse("mousePressed", start.Point, "left", 1, 1)}
 		})
-		if err == nil && outcome == "missed" {
+		if err == nil && seen.Outcome == missed {
 			end, err = start, refuse(covered, "e%d moved from under the pointer, and was not dragged", from.Ref)
 		}
 		if err == nil {
-			err = t.carry(ctx, start, end)
+			err = t.carry(ctx, start.Point, end.Point)
 		}
-		return errors.Join(err, t.wait(ctx, t.mouse("mouseReleased", end, "left", 0, 1), nil))
+		return errors.Join(err, t.wait(ctx, t.mouse("mouseReleased", end.Point, "left", 0, 1), nil))
 	})
 }
 
@@ -160,7 +160,7 @@ func (w *Window) Scroll(ctx context.Context, target *Target, direction string, s
 	if err != nil {
 		return scrolled, Effect{}, err
 	}
-	effect, err := target.world.tab.perform(ctx, target.world.frame, shortTimer, func() error {
+	effect, err := target.world.tab.perform(ctx, target.world.frame, pressing, func() error {
 		return target.world.call(ctx, "scroll", object{"ref": target.Ref, "direction": direction, "screens": screens}, &scrolled)
 	})
 	return scrolled, effect, err

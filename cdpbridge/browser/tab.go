@@ -32,8 +32,10 @@ type tab struct {
 	// waits is what settling waits for, each until its own time.
 	waits map[string]time.Time
 	// activity counts what may change the page again.
-	activity  int
-	acting    *frame
+	activity int
+	acting   *frame
+	// ahead is a round of settling that the action under way has started.
+	ahead     *round
 	inputSeen bool
 	// leaving is true from the start of the top frame's navigation until its answer.
 	leaving bool

@@ -26,12 +26,6 @@ type Target struct {
 	// Offset is the point to hit, from the element's corner. Without it the element is hit anywhere.
 	Offset *Point
 	world  *world
-	// swaps is true for an icon that CSS may replace under the pointer, leaving nothing to hit for a moment.
-	swaps bool
-	// entry says how a field takes the text that it was aimed at with: by "keys", or as a "value".
-	entry string
-	// holds is a field's value right after the last keys.
-	holds *string
 }
 
 // Origin is that of the target's document, as Chrome reports it.

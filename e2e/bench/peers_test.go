@@ -17,6 +17,7 @@ import (
 )
 
 const stepsPage = `<!doctype html><title>Steps</title><h1>Steps</h1><label>Name <input></label>
+	<label>Note <input oninput="out.textContent = value.length + ' letters'"></label>
 	<div><button onclick="out.textContent = 'Counted ' + ++n + '.'">Count</button></div>
 	<div><button onclick="fetch('/late').then(() => out.textContent = 'Fetched ' + ++n + '.')">Fetch</button></div>
 	<p id=out></p><p id=visit></p><script>let n = 0; visit.textContent = 'Visit ' + location.search.slice(1) + '.'
@@ -74,8 +75,12 @@ func measureSteps(c *contender, site *enginetest.Site, add func(string, figure))
 	}
 	add("navigate, then a view (ms)", figureOf(timings(func() { n++; open(fmt.Sprint(n)) })))
 	add("click, then a view (ms)", clicks())
-	add("fill one field (ms)", figureOf(timings(func() { n++; c.call(c.fill, c.on(view, "Name"), args{c.text: fmt.Sprint("Ada ", n)}) })))
-	c.mustSee("", fmt.Sprint("Ada ", n))
+	fills := func(field string) figure {
+		defer func() { c.mustSee("", fmt.Sprint("Ada ", n)) }()
+		return figureOf(timings(func() { n++; c.call(c.fill, c.on(view, field), args{c.text: fmt.Sprint("Ada ", n)}) }))
+	}
+	add("fill one field (ms)", fills("Name"))
+	add("fill one that the page reacts to (ms)", fills("Note"))
 
 	open("fetch")
 	n = 0

@@ -49,6 +49,29 @@ func TestALateResultIsInTheClicksOwnReply(t *testing.T) {
 	}
 }
 
+// Text that starts nothing is not waited for, so each way of starting something has to be noticed.
+func TestALateResultIsInTheReplyToTyping(t *testing.T) {
+	for name, script := range map[string]string{
+		"timer":                   `f.oninput = () => setTimeout(show, 300)`,
+		"animation frame":         `f.oninput = () => requestAnimationFrame(show)`,
+		"fetch":                   `f.oninput = () => fetch('/700').then(show)`,
+		"message through a port":  `const c = new MessageChannel(); c.port1.onmessage = show; f.oninput = () => c.port2.postMessage(0)`,
+		"message to the window":   `addEventListener('message', show); f.oninput = () => postMessage(0)`,
+		"the same, by a property": `onmessage = show; f.oninput = () => postMessage(0)`,
+		"posted task":             `f.oninput = () => scheduler.postTask(show)`,
+		"change of the selection": `document.addEventListener('selectionchange', () => f.value && show())`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The timer makes sure that only settling, and no slow round trip, brings the result into the reply.
+			run, site := visit(t, pages{"/": `<input id=f aria-label=Field><p id=out></p><script>
+				const show = () => setTimeout(() => { out.textContent = 'the result'; f.value = 'rewritten' }, 300); ` + script + `</script>`,
+			}, settleWithin(30*time.Second))
+			site.Handle("/700", answerAfter(700*time.Millisecond))
+			has(t, run.Type("textbox Field", "words"), "the result", `It now holds "rewritten"`)
+		})
+	}
+}
+
 // The deadline outlasts the test's patience, so a click that waited for the page would fail it.
 func TestAPageThatNeverRestsDoesNotHoldUpAClick(t *testing.T) {
 	for name, script := range map[string]string{

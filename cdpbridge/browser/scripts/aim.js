@@ -217,8 +217,9 @@ export function arm({ ref, keys = false, selectAll }) {
   armed = { element: ref ? resolve(ref) : null, ref, keys, outcome: "" };
 }
 
-export function disarm() {
-  const seen = { outcome: armed?.outcome ?? "", value: armed?.keys ? readBack({}) : null };
+/** @param {{entered: string | null}} ask */
+export function disarm({ entered }) {
+  const seen = { outcome: armed?.outcome ?? "", value: armed?.keys ? readBack({ entered }) : null };
   armed = null;
   return seen;
 }

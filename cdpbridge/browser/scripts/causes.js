@@ -28,6 +28,12 @@ let changedAt = 0;
 let animatedAt = 0;
 let changed = false;
 let downloading = false;
+/** The action has left work for a later task. */
+let deferred = false;
+/** The page hears events that come a task after their cause, and that nothing here can foresee. */
+let hearsLate = false;
+let typing = false;
+let settlings = 0;
 /** @type {Set<unknown>} */
 const pending = new Set();
 /** @type {Map<string, number>} */
@@ -39,7 +45,18 @@ let wake = () => {};
 export const cause = () => running ?? latest;
 /** @param {Cause} c */
 export const awaited = (c) => c.action !== 0 && c.action === latest.action && c.depth <= MAX_CHAIN;
-export const child = () => ({ action: cause().action, depth: cause().depth + 1 });
+function defer() {
+  deferred ||= awaited(cause());
+}
+/** The cause of a timer or request that is being started. */
+export function child() {
+  defer();
+  return { action: cause().action, depth: cause().depth + 1 };
+}
+/** @param {string} type of a listener that the page adds */
+export function noteListener(type) {
+  hearsLate ||= type === "message" || type === "select" || type === "selectionchange";
+}
 /** @param {unknown} work */
 export const finish = (work) => pending.delete(work) && wake();
 
@@ -159,8 +176,23 @@ let posted = 0;
 const post = MessagePort.prototype.postMessage;
 wrap(MessagePort.prototype, "postMessage", (call, self, args) => {
   if (awaited(cause())) posted++;
+  defer();
   return call.apply(self, args);
 });
+// The window's own postMessage stays as it is: a wrapper would become the source of other frames' messages.
+for (const [owner, name] of [
+  [win, "requestIdleCallback"],
+  [win.Scheduler?.prototype, "postTask"],
+  [win.Scheduler?.prototype, "yield"],
+  [Worker.prototype, "postMessage"],
+  [BroadcastChannel.prototype, "postMessage"],
+  [IDBDatabase.prototype, "transaction"],
+]) {
+  wrap(owner, name, (call, self, args) => {
+    defer();
+    return call.apply(self, args);
+  });
+}
 const turns = new MessageChannel();
 const nextTurn = () =>
   new Promise((resolve) => {
@@ -177,36 +209,45 @@ for (const name of ["back", "forward", "go"]) {
   });
 }
 
-/** @param {{timers: number}} limits */
-export function begin({ timers }) {
+/** @param {{timers: number, text?: boolean}} action text: it only enters text */
+export function begin({ timers, text = false }) {
   latest = { action: Math.max(latest.action, 0) + 1, depth: 0 };
   longestTimer = timers;
   changed = false;
   begunAt = changedAt = performance.now();
-  downloading = false;
+  downloading = deferred = false;
+  typing = text;
+  settlings++;
   pending.clear();
   requested.clear();
   earlierAnimations = new Set(document.getAnimations());
   observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
 }
 
-/** Resolves once what the action caused is over. @param {{quiet: number, timeout: number}} limits */
+/** Whether all that the action set off may already have run, within its own events. */
+const wasPrompt = () => !deferred && !hearsLate && !win.onmessage && !document.onselectionchange;
+
+/** Resolves once what the action caused is over, or a later call has taken over. @param {{quiet: number, timeout: number}} limits */
 export async function settle({ quiet, timeout }) {
   const start = performance.now();
+  const settling = ++settlings;
   let calm = false;
   while (!calm && performance.now() < start + timeout) {
     const before = posted;
     if (pending.size > 0) await pause(start + timeout - performance.now());
     else if (performance.now() - changedAt < quiet || animating()) await pause(16);
+    // After input Chrome runs no task until it has drawn. Text that changed no node and started nothing need not wait for that.
+    else if (typing && !changed && wasPrompt()) calm = true;
     else {
       await nextTurn();
       await nextTurn();
       calm = pending.size === 0 && !animating() && (posted === before || performance.now() - start > LONGEST_ANIMATION);
     }
+    if (settling !== settlings) return null;
   }
   observer.disconnect();
-  const reply = { calm, changed, downloading };
-  downloading = false;
+  const reply = { calm, changed, downloading, prompt: wasPrompt() };
+  downloading = typing = false;
   return reply;
 }
 
@@ -217,7 +258,10 @@ export function adopt(work) {
 }
 
 /** @param {unknown} work */
-export const track = (work) => pending.add(work);
+export function track(work) {
+  deferred = true;
+  pending.add(work);
+}
 
 if (document.readyState === "loading") {
   latest = { action: LOADING, depth: 0 };

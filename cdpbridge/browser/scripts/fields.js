@@ -68,13 +68,13 @@ export function setValue({ ref, text }) {
   announce(input);
 }
 
-/** @param {{entered?: string}} ask */
+/** @param {{entered: string | null}} ask */
 export function readBack({ entered }) {
   if (!current?.isConnected) return null;
   const role = roleOf(current) || "textbox";
   const value = fieldValue(current, role);
   // A field that holds something else may be another row's by now.
-  if (value === entered) followOwnInput(current);
+  if (entered !== null && value === entered) followOwnInput(current);
   return isSecret(current, nameOf(current, role)) ? null : value;
 }
 

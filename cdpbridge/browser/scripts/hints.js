@@ -1,11 +1,12 @@
 // Runs in the page's own world, which alone can see click listeners and closed shadow roots being made.
-import { listen, wrap } from "./causes.js";
+import { listen, noteListener, wrap } from "./causes.js";
 
 /** @type {Map<Element, string>} */
 const hints = new Map();
 /** @param {unknown} element @param {string} hint */
 const note = (element, hint) => element instanceof Element && hints.size < 50000 && hints.set(element, hint);
 wrap(EventTarget.prototype, "addEventListener", (call, self, args) => {
+  noteListener(args[0]);
   if (/^(click|dblclick|mousedown|mouseup|pointerdown|pointerup)$/.test(args[0])) note(self, "chaperone-listens");
   return call.apply(self, args);
 });

@@ -36,7 +36,7 @@ type sources struct{ page, world, callPage, callWorld, takeSuspects, record, sto
 var scripts = sync.OnceValue(func() sources {
 	return sources{
 		page:          "'use strict'; if (!window.__chaperonePage) {" + script("causes", "parking", "hints", "page") + "}" + script("connect"),
-		world:         "'use strict'; {" + script("dom", "names", "refs", "controls", "walk", "snapshot", "context", "describe", "seek", "options", "aim", "fields", "survey", "world") + "}",
+		world:         "'use strict'; {" + script("dom", "names", "refs", "controls", "suspects", "walk", "snapshot", "context", "describe", "seek", "options", "aim", "fields", "survey", "world") + "}",
 		callPage:      script("call-page"),
 		callWorld:     script("call-world"),
 		takeSuspects:  script("take-suspects"),

@@ -87,6 +87,10 @@ export function childrenOf(element) {
   return few;
 }
 
+/** The text of an element that holds nothing else, or null. It spares making an object for each text node. @param {Element} element */
+export const onlyText = (element) =>
+  element.firstElementChild || shadowOf(element) || element.localName === "slot" ? null : element.textContent;
+
 /** The node's element and all above it, nearest first. @param {Node | null} node */
 export function lineage(node) {
   const chain = [];
@@ -131,8 +135,9 @@ export const DRAWN_OVER = "input:is([type=checkbox],[type=radio],[type=file],[ty
 /**
  * Whether the element, with all inside it, is kept from people's eyes.
  * @param {Element} element @param {CSSStyleDeclaration} style @param {DOMRect | null} box null for plain inline content
+ * @param {string} position the style's, if the caller has read it
  */
-export function isConcealed(element, style, box) {
+export function isConcealed(element, style, box, position = style.position) {
   if (Number(style.opacity) < 0.05 && !element.matches(DRAWN_OVER)) return true;
   if (!box) return false;
   const sliver = box.width <= 1 || box.height <= 1;
@@ -141,7 +146,6 @@ export function isConcealed(element, style, box) {
       return true;
     if (/^matrix\(0, 0, 0|^matrix\([^,]+, 0, 0, 0,/.test(style.transform)) return true;
   }
-  const position = style.position;
   if (position === "absolute" || position === "fixed") {
     if (/^rect\(([01])px, \1px, \1px, \1px\)$/.test(style.clip) || /^inset\((50|100)%\)$/.test(style.clipPath))
       return true;
@@ -172,11 +176,13 @@ function canScrollTo(element, box) {
   return right > 0 && bottom > 0;
 }
 
-/** Whether text in this style can be read. @param {CSSStyleDeclaration} style @param {string} color */
+/** Whether a block pushes its text out of sight. @param {CSSStyleDeclaration} style */
+export const indentsAway = (style) => Number.parseFloat(style.textIndent) < -500;
+
+/** Whether the letters of this style can be seen. @param {CSSStyleDeclaration} style @param {string} color */
 export function isLegible(style, color = style.color) {
   if (style.visibility !== "visible" || Number.parseFloat(style.fontSize) < 3) return false;
-  if (Number.parseFloat(style.textIndent) < -500) return false;
-  return !/^rgba\(.*, 0\)$/.test(color) || style.backgroundClip === "text";
+  return !(color.startsWith("rgba(") && color.endsWith(", 0)")) || style.backgroundClip === "text";
 }
 
 /** Whether text has the very colour of the plain background behind it. @param {Element} element @param {CSSStyleDeclaration} style */
@@ -226,7 +232,7 @@ export function isSecret(element, name) {
 }
 
 /** @param {string} text */
-export const tidy = (text) => text.replace(/[\s\u200b]+/g, " ").trim();
+export const tidy = (text) => text.replace(/[\s\u200b]{2,}|[^\S ]|\u200b/g, " ").trim();
 
 /** @param {string} text @param {number} length */
 export const clip = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);

@@ -1,5 +1,16 @@
 // Roles, names, values and states of controls, as assistive technology has them.
-import { childrenOf, clip, isConcealed, isLegible, isSecret, listening, onceWhileStill, tidy } from "./dom.js";
+import {
+  childrenOf,
+  clip,
+  indentsAway,
+  isConcealed,
+  isLegible,
+  isSecret,
+  listening,
+  onceWhileStill,
+  onlyText,
+  tidy,
+} from "./dom.js";
 
 export const CONTROL_ROLES = new Set(
   "link button checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option treeitem textbox searchbox combobox listbox slider spinbutton".split(
@@ -94,13 +105,21 @@ export function labelsOf(element) {
 /** Text for screen readers only is part of a name, but has no room for a message to the model. */
 const MAX_UNSEEN_NAME = 40;
 
+/** @param {string} text @param {Element} parent */
+function seenPart(text, parent) {
+  if (text.length <= MAX_UNSEEN_NAME) return text;
+  const style = getComputedStyle(parent);
+  return isLegible(style) && !indentsAway(style) ? text : "";
+}
+
 /** @param {Element} element @param {Element} [skip] the control that is being named */
 export function contentText(element, skip) {
+  const only = onlyText(element);
+  if (only !== null && only.length <= MAX_UNSEEN_NAME) return only;
   let text = "";
   for (const node of childrenOf(element)) {
     if (text.length > 2000) break;
-    if (node instanceof Text && (node.length <= MAX_UNSEEN_NAME || isLegible(getComputedStyle(element))))
-      text += node.data;
+    if (node instanceof Text) text += seenPart(node.data, element);
     if (!(node instanceof Element) || node === skip || node.getAttribute("aria-hidden") === "true") continue;
     const style = getComputedStyle(node);
     if (
@@ -137,12 +156,14 @@ export const nameOf = (element, role) =>
 
 /** The name that ARIA attributes give. @param {Element} element */
 export function declaredName(element) {
-  const sources = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-  const texts = sources.map((id) => {
+  const sources = element.getAttribute("aria-labelledby");
+  const own = tidy(element.getAttribute("aria-label") ?? "");
+  if (!sources) return own;
+  const texts = sources.split(/\s+/).map((id) => {
     const source = /** @type {Document} */ (element.getRootNode()).getElementById(id);
     return source ? source.getAttribute("aria-label") || contentText(source) : "";
   });
-  return tidy(texts.join(" ")) || tidy(element.getAttribute("aria-label") ?? "");
+  return tidy(texts.join(" ")) || own;
 }
 
 /** @param {Element} element @param {string} role */
@@ -220,7 +241,9 @@ export function fieldValue(element, role) {
 export function statesOf(element, name) {
   const states = [];
   const input = element instanceof HTMLInputElement ? element : null;
-  const aria = (/** @type {string} */ state) => element.getAttribute(`aria-${state}`);
+  const declares = element.getAttributeNames().some((attribute) => attribute.startsWith("aria-"));
+  if (!declares && element.localName === "a") return [];
+  const aria = (/** @type {string} */ state) => (declares ? element.getAttribute(`aria-${state}`) : null);
   if (input?.indeterminate || aria("checked") === "mixed") states.push("mixed");
   else if (input?.checked || aria("checked") === "true") states.push("checked");
   for (const state of ["selected", "pressed", "invalid"]) if (aria(state) === "true") states.push(state);

@@ -1,7 +1,8 @@
 // Chooses what a walk covers: near the viewport, a target, a cursor or a search.
 import { allElements, frameIds, Refusal, whileStill } from "./dom.js";
 import { resolve } from "./refs.js";
-import { suspects, Walk } from "./walk.js";
+import { suspects } from "./suspects.js";
+import { Walk } from "./walk.js";
 
 /** Recent walks, whose lines cursors point at. @type {Map<number, Walk>} */
 const walks = new Map();

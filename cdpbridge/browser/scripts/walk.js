@@ -9,16 +9,17 @@ import {
   elementAt,
   focusedElement,
   frameIds,
-  hosting,
+  indentsAway,
   isConcealed,
   isLegible,
   isShown,
   lineage,
-  shadowOf,
+  onlyText,
   tidy,
 } from "./dom.js";
 import { declaredName, labelsOf, nameOf, roleOf, takesClicks } from "./names.js";
 import { refFor } from "./refs.js";
+import { suspect } from "./suspects.js";
 
 /**
  * @typedef {object} Plan
@@ -30,17 +31,12 @@ import { refFor } from "./refs.js";
  * @property {string} [needle] lower-case text that is being searched for
  */
 /** Where a line begins: at a node, less some lines of a long block. @typedef {{node: Node, skip: number}} Start */
+/** What has been read of an element. declared is its role attribute. @typedef {{tag: string, declared: string | null, display: string, style: CSSStyleDeclaration, parentStyle: CSSStyleDeclaration | null, box: DOMRect | null}} Facts */
 
 export const GAP = "…";
 const LINE_LENGTH = 600;
 const LONG_LIST = 200;
 const UNRENDERED = new Set(["script", "style", "noscript", "template", "head", "title", "desc", "defs", "datalist"]);
-const SHADOW_HOSTS = new Set(["div", "span", "section", "article", "aside", "main", "nav", "header", "footer", "p"]);
-
-/** Elements that may hide a closed shadow root, which only CDP can open. @type {Element[]} */
-export const suspects = [];
-/** @type {WeakSet<Element>} */
-const examined = new WeakSet();
 
 export class Walk {
   /** @type {string[]} */ lines = [];
@@ -55,6 +51,8 @@ export class Walk {
   /** @type {Node | null} */ #start = null;
   /** @type {DOMRect | null} */ #block = null;
   /** @type {DOMRect | null} */ #lineBox = null;
+  /** The box whose text-indent is in force. @type {{style: CSSStyleDeclaration, hides?: boolean} | null} */ #indent =
+    null;
   #oneLine = 0;
   #muted = 0;
   #floating = 0;
@@ -153,46 +151,48 @@ export class Walk {
     return !this.#onScreen.has(element);
   }
 
-  /** @param {Element} element @param {CSSStyleDeclaration | null} parentStyle */
+  /** Each read of a style is a call into Chrome, and those are most of a walk's time. @param {Element} element @param {CSSStyleDeclaration | null} parentStyle */
   #element(element, parentStyle) {
     const tag = element.localName;
     if (UNRENDERED.has(tag)) return;
     const style = getComputedStyle(element);
-    const display = style.display;
+    const { display } = style;
     if (display === "none") return;
     if (tag === "br") return this.#break();
+    const { position } = style;
     const flows = display === "inline" || display === "contents";
-    const box =
-      flows && (display === "contents" || style.position === "static") ? null : element.getBoundingClientRect();
+    const box = flows && (display === "contents" || position === "static") ? null : element.getBoundingClientRect();
     if (box && !flows && this.#isFar(element, box)) return this.#gap(element, box);
-    if (isConcealed(element, style, box)) return;
+    if (isConcealed(element, style, box, position)) return;
 
+    const declared = element.getAttribute("role");
     const block = !flows && !display.startsWith("inline") && display !== "table-cell";
     const outer = this.#block;
+    const outerIndent = this.#indent;
     const floats =
-      block && (style.position === "fixed" || /dialog|alert|listbox|^menu$/.test(element.getAttribute("role") ?? ""))
-        ? 1
-        : 0;
+      block && (position === "fixed" || (declared && /dialog|alert|listbox|^menu$/.test(declared))) ? 1 : 0;
     if (block) {
       this.#break();
       this.#block = box;
     } else if (!flows) this.#write(" ", element);
+    if (!flows || !outerIndent) this.#indent = { style };
     this.#floating += floats;
-    this.#content(element, tag, style, parentStyle, box);
+    this.#content(element, { tag, declared, display, style, parentStyle, box });
     if (block) {
       this.#break();
       if (this.#oneLine === 0) this.#prefix = "";
       this.#block = outer;
     } else if (!flows) this.#write(" ", element);
     this.#floating -= floats;
+    this.#indent = outerIndent;
   }
 
-  /** @param {Element} element @param {string} tag @param {CSSStyleDeclaration} style @param {CSSStyleDeclaration | null} parentStyle @param {DOMRect | null} box */
-  #content(element, tag, style, parentStyle, box) {
+  /** @param {Element} element @param {Facts} facts */
+  #content(element, { tag, declared, display, style, parentStyle, box }) {
     const resuming = this.#pathToStart !== null && element !== this.plan.from?.node;
     if (!resuming) this.#pathToStart = null;
     if (tag === "iframe" || tag === "frame") return this.#frame(element, style);
-    this.#suspect(element, box);
+    suspect(element, tag, box);
     if (tag === "label") return this.#label(/** @type {HTMLLabelElement} */ (element), style);
     const role = roleOf(element) || (isClickable(element, style, parentStyle) ? "clickable" : "");
     if (role && !resuming && style.visibility === "visible" && this.#control(element, role)) return;
@@ -202,13 +202,14 @@ export class Walk {
     }
     if (box && style.contentVisibility === "hidden") return;
 
-    const declared = element.getAttribute("role");
     if (!resuming && (box || tag[0] === "h")) this.#introduce(element, declared, style, box);
     const row = tag === "tr" || declared === "row";
     const compact =
-      box !== null && (row ? box.height < 400 : box.height < 70 && (tag === "li" || /flex|grid/.test(style.display)));
+      box !== null && (row ? box.height < 400 : box.height < 70 && (tag === "li" || /flex|grid/.test(display)));
     if (compact) this.#oneLine++;
-    this.#children(element, style, row && compact);
+    const text = resuming || this.plan.needle || tag === "details" ? null : onlyText(element);
+    if (text === null) this.#children(element, style, row && compact);
+    else if (text && this.#wants(text) && this.#isReadable(element, style)) this.#words(text, element, style);
     if (compact) this.#oneLine--;
   }
 
@@ -216,12 +217,15 @@ export class Walk {
   #introduce(element, declared, style, box) {
     const tag = element.localName;
     if (!this.#start && /^h[1-6]$/.test(tag)) this.#prefix = `${"#".repeat(Number(tag[1]))} `;
-    if (!box || style.visibility !== "visible") return;
-    if (tag === "dialog" || declared === "dialog" || declared === "alertdialog") {
+    if (!box) return;
+    const dialog = tag === "dialog" || declared === "dialog" || declared === "alertdialog";
+    const scrolls = /auto|scroll/.test(style.overflowY) && element !== document.documentElement;
+    if (!(dialog || scrolls) || style.visibility !== "visible") return;
+    if (dialog) {
       this.#write(`Dialog: ${defuse(clip(declaredName(element), 100))}`, element);
       this.#break();
     }
-    if (!/auto|scroll/.test(style.overflowY) || element === document.documentElement) return;
+    if (!scrolls) return;
     const hidden = element.scrollHeight - element.clientHeight;
     if (hidden <= 20 || (element === document.body && element.clientHeight >= element.scrollHeight)) return;
     this.#write(
@@ -256,37 +260,45 @@ export class Walk {
         this.#element(node, style);
       } else if (node instanceof Text) {
         this.#pathToStart = null;
-        if (this.#muted > 0 || (!this.#start && !/\S/.test(node.data))) continue;
+        const { data } = node;
+        if (!this.#wants(data)) continue;
         legible ??= this.#isReadable(element, style);
-        if (legible) this.#words(node, element, style);
+        if (legible) this.#words(data, element, style, node);
       }
     }
     if (end < nodes.length) this.#gap(nodes[end], new DOMRect(0, this.#height + this.plan.reach));
   }
 
+  /** @param {string} text */
+  #wants(text) {
+    return this.#muted === 0 && (this.#start !== null || /\S/.test(text));
+  }
+
   /** A colour that was seen to be readable is not checked again: that would double a walk's time. @param {Element} element @param {CSSStyleDeclaration} style */
   #isReadable(element, style) {
     const { color } = style;
-    if (!isLegible(style, color)) return false;
+    const indent = this.#indent ?? { style };
+    indent.hides ??= indentsAway(indent.style);
+    if (indent.hides || !isLegible(style, color)) return false;
     if (this.#readableColours.has(color) && !element.hasAttribute("style")) return true;
     const blends = blendsIn(element, style);
     if (!blends && color !== "rgb(255, 255, 255)") this.#readableColours.add(color);
     return !blends;
   }
 
-  /** @param {Text} node @param {Element} parent @param {CSSStyleDeclaration} style */
-  #words(node, parent, style) {
-    const { data } = node;
+  /** @param {string} data @param {Element} parent @param {CSSStyleDeclaration} style @param {Node} [node] which holds it, unless it is all of the parent */
+  #words(data, parent, style, node) {
+    const start = node ?? this.#start ?? /** @type {Node} */ (parent.firstChild);
     const keepsLines = this.#oneLine === 0 && data.includes("\n") && style.whiteSpaceCollapse !== "collapse";
-    const text = defuse(keepsLines ? data : data.replace(/\s+/g, " "));
+    const text = defuse(keepsLines ? data : data.replace(/\s{2,}|[^\S ]/g, " "));
     const { needle } = this.plan;
     // A search gives plain text a ref too, for pages whose listeners sit on a parent.
     if (needle && text.length <= LEAF_LENGTH && text.toLowerCase().includes(needle) && parent !== document.body) {
       this.#write(
         ` [e${refFor(parent, roleOf(parent) || "text", nameOf(parent, roleOf(parent) || "text"))} text ${text.trim()}] `,
-        node,
+        start,
       );
-    } else this.#write(text, node);
+    } else this.#write(text, start);
   }
 
   /** The part of a long list that is within reach, by bisection. @param {ArrayLike<Node>} nodes @returns {[number, number]} */
@@ -317,20 +329,6 @@ export class Walk {
       (top) => !(top < this.#height),
     );
     return [Math.max(0, firstBelow(-reach) - 4), tailIsFar ? end : nodes.length];
-  }
-
-  /** @param {Element} element @param {DOMRect | null} box */
-  #suspect(element, box) {
-    const tag = element.localName;
-    const possible =
-      hosting.has(element) ||
-      tag.includes("-") ||
-      (SHADOW_HOSTS.has(tag) && !element.hasChildNodes() && (box ?? element.getBoundingClientRect()).height > 8);
-    if (!possible || examined.has(element) || shadowOf(element)) return;
-    if (!tag.includes("-") || element.matches(":defined")) {
-      examined.add(element);
-      suspects.push(element);
-    }
   }
 
   /** @param {HTMLLabelElement} label @param {CSSStyleDeclaration} style */

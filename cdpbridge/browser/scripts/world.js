@@ -19,7 +19,7 @@ import { nextNumber, startNumbering } from "./refs.js";
 import { outline, seek } from "./seek.js";
 import { snapshot } from "./snapshot.js";
 import { records, survey } from "./survey.js";
-import { suspects } from "./walk.js";
+import { suspects } from "./suspects.js";
 
 /** @type {Record<string, (args: any, node?: any) => unknown>} */
 const calls = {

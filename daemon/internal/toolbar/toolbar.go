@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/agent/runs"
@@ -20,6 +21,8 @@ const (
 	shownRuns     = 10
 	shownSteps    = 5
 	shownOutcomes = 20
+	// stepDelay gathers quick steps. Showing each one took a third of the daemon's work for it.
+	stepDelay = 250 * time.Millisecond
 )
 
 // Toolbar serves every connected browser.
@@ -67,12 +70,19 @@ func (t *Toolbar) Publish(ctx context.Context, browsersChanged func() <-chan str
 		} else if ctx.Err() == nil {
 			t.Logger.Error("cannot read what the extension shows", "cause", err)
 		}
+		var stepsDue <-chan time.Time
 		for waiting := true; waiting; {
 			select {
 			case <-stored:
 				stored = t.Store.Changed()
+				urgent, stepped := t.news(ctx, &seen)
 				// A failed read is tried again at any event.
-				waiting = err == nil && t.unaffected(ctx, &seen)
+				waiting = err == nil && !urgent
+				if stepped && stepsDue == nil {
+					stepsDue = time.After(stepDelay)
+				}
+			case <-stepsDue:
+				waiting = false
 			case <-browsers:
 				waiting = false
 			case <-ctx.Done():
@@ -82,17 +92,19 @@ func (t *Toolbar) Publish(ctx context.Context, browsersChanged func() <-chan str
 	}
 }
 
-// unaffected reports whether the events after seen leave the state as it is, and moves seen past them.
-// A busy page raises one for each request that the guard rules on.
-func (t *Toolbar) unaffected(ctx context.Context, seen *int64) bool {
+// news says what the events after seen mean for the state, and moves seen past them.
+func (t *Toolbar) news(ctx context.Context, seen *int64) (urgent, stepped bool) {
 	events, err := t.Store.Events(ctx, *seen, "", 0)
 	for _, event := range events {
-		if event.Type != store.EventRequest && event.Type != store.EventSettings {
-			return false
+		switch *seen = event.ID; event.Type {
+		case store.EventRequest, store.EventSettings:
+		case store.EventStep:
+			stepped = true
+		default:
+			urgent = true
 		}
-		*seen = event.ID
 	}
-	return err == nil
+	return urgent || err != nil, stepped
 }
 
 func (t *Toolbar) state(ctx context.Context) (state, error) {

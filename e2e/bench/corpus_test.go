@@ -37,7 +37,7 @@ var corpus = []corpusPage{
 	{"/go/go_spec.html", "reference manual"},
 }
 
-func serveCorpus(t *testing.T) *enginetest.Site {
+func serveCorpus(t *testing.T, latency time.Duration) *enginetest.Site {
 	modules := filepath.Join(outside.Npm(t, "corpus", "todomvc@0.1.1", "swagger-ui-dist@5.36.0", "@readme/oas-examples@8.2.2", "admin-lte@3.1.0"), "node_modules")
 	goRoot, err := exec.Command("go", "env", "GOROOT").Output()
 	if err != nil {
@@ -68,6 +68,7 @@ func serveCorpus(t *testing.T) *enginetest.Site {
 	site := enginetest.NewSite(t, nil)
 	for prefix, dirs := range folders {
 		site.HandleFunc(prefix, func(w http.ResponseWriter, r *http.Request) {
+			<-time.After(latency)
 			if r.URL.Path == "/swagger/swagger-initializer.js" {
 				w.Header().Set("Content-Type", "text/javascript")
 				fmt.Fprint(w, swaggerStart)

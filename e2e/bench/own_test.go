@@ -21,18 +21,39 @@ import (
 	"github.com/chaperone/chaperone/internal/enginetest"
 )
 
+// person reaches the browser past the extension.
+type person struct {
+	*chrometest.User
+	t       *testing.T
+	profile string
+}
+
+func connectPerson(t *testing.T, profile string) person {
+	user, err := chrometest.NewUser(profile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { user.Close() })
+	return person{user, t, profile}
+}
+
+// tabAt finds the one tab that is open at an address.
+func (p person) tabAt(url string) *chrometest.UserTab {
+	tabs, err := p.Tabs(p.t.Context(), url)
+	if err != nil || len(tabs) != 1 {
+		p.t.Fatalf("%d tabs are at %s: %v", len(tabs), url, err)
+	}
+	return tabs[0]
+}
+
 // openWithPerson returns a run, and the person's own way into the same browser.
-func openWithPerson(t *testing.T, site *enginetest.Site) (*enginetest.Run, *chrometest.User) {
+func openWithPerson(t *testing.T, site *enginetest.Site) (*enginetest.Run, person) {
 	chrome, err := chrometest.Open(cdpbridge.Config{}, chrometest.UserArg)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { chrome.Close() })
-	user, err := chrometest.NewUser(chrome.ProfileDir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { user.Close() })
+	user := connectPerson(t, chrome.ProfileDir)
 	return enginetest.Open(t, []string{site.Host("app")}, func(config *engine.Config, _ *engine.Scope) { config.Bridge = chrome.Bridge }), user
 }
 
@@ -76,14 +97,26 @@ func TestOwnSnapshotsOfLongTables(t *testing.T) {
 	drawn := make(chan string, 1)
 	site.HandleFunc("/drawn", func(_ http.ResponseWriter, r *http.Request) { drawn <- r.URL.RawQuery })
 	run, user := openWithPerson(t, site)
-	// A row is five elements.
-	for _, rows := range []int{1000, 10000, 50000} {
-		enginetest.Has(t, run.Go(site.URL(fmt.Sprint("/table/", rows))), "Name 0")
-		viewed := time.Now().UnixMilli()
-		var loadedAt, drawnAt int64
+	awaitFrame := func() (loadedAt, drawnAt int64) {
 		if _, err := fmt.Sscanf(<-drawn, "%d,%d", &loadedAt, &drawnAt); err != nil {
 			t.Fatal(err)
 		}
+		return loadedAt, drawnAt
+	}
+	// A row is five elements.
+	for _, rows := range []int{1000, 10000, 50000} {
+		plain, err := user.OpenTab(t.Context(), site.URL(fmt.Sprint("/table/", rows)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		plainLoadedAt, plainDrawnAt := awaitFrame()
+		if err := plain.Close(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		fmt.Printf("%d rows in a plain tab: after load, Chrome draws it in %d ms\n", rows, plainDrawnAt-plainLoadedAt)
+		enginetest.Has(t, run.Go(site.URL(fmt.Sprint("/table/", rows))), "Name 0")
+		viewed := time.Now().UnixMilli()
+		loadedAt, drawnAt := awaitFrame()
 		run.Do("browser_wait_for", args{"text": fmt.Sprint("Name ", rows-1), "time": 60})
 		near := figureOf(timings(func() { enginetest.Has(t, run.Look(), "Name 0") }))
 		before := scriptHeap(t, user, site)
@@ -94,60 +127,11 @@ func TestOwnSnapshotsOfLongTables(t *testing.T) {
 }
 
 // scriptHeap is the size in MB of what the scripts in the site's tab hold on to.
-func scriptHeap(t *testing.T, user *chrometest.User, site *enginetest.Site) float64 {
+func scriptHeap(t *testing.T, user person, site *enginetest.Site) float64 {
 	var heap struct{ UsedSize float64 }
-	tabs, err := user.Tabs(t.Context(), site.URL("/"))
-	if err == nil {
-		err = errors.Join(tabs[0].Call(t.Context(), "HeapProfiler.collectGarbage", nil, nil), tabs[0].Call(t.Context(), "Runtime.getHeapUsage", nil, &heap))
-	}
-	if err != nil {
+	tab := user.tabAt(site.URL("/"))
+	if err := errors.Join(tab.Call(t.Context(), "HeapProfiler.collectGarbage", nil, nil), tab.Call(t.Context(), "Runtime.getHeapUsage", nil, &heap)); err != nil {
 		t.Fatal(err)
 	}
 	return heap.UsedSize / (1 << 20)
-}
-
-func TestOwnCostOfTheGuard(t *testing.T) {
-	const latency = 40 * time.Millisecond
-	site := enginetest.NewSite(t, nil)
-	loaded := make(chan time.Duration, 1)
-	site.HandleFunc("/slow/{name}", func(w http.ResponseWriter, r *http.Request) {
-		<-time.After(latency)
-		if r.PathValue("name") == "page" {
-			fmt.Fprint(w, `<!doctype html><link rel=stylesheet href=a.css><script src=a.js></script><script src=b.js></script>`)
-			for i := range 20 {
-				fmt.Fprintf(w, `<img src=%d.png>`, i)
-			}
-			fmt.Fprint(w, `<script>onload = () => fetch('/loaded?' + performance.now() + 'ms')</script>`)
-		}
-	})
-	site.HandleFunc("/loaded", func(_ http.ResponseWriter, r *http.Request) {
-		took, _ := time.ParseDuration(r.URL.RawQuery)
-		loaded <- took
-	})
-	run, user := openWithPerson(t, site)
-	tab, err := user.OpenTab(t.Context(), site.URL("/"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var alone, guarded, beside []time.Duration
-	loadByHand := func() time.Duration {
-		if err := tab.Call(t.Context(), "Page.navigate", args{"url": site.URL("/slow/page")}, nil); err != nil {
-			t.Fatal(err)
-		}
-		return <-loaded
-	}
-	for range 21 {
-		alone = append(alone, loadByHand())
-	}
-	for range 21 {
-		run.Go(site.URL("/slow/page"))
-		guarded = append(guarded, <-loaded)
-		beside = append(beside, loadByHand())
-	}
-	plain := figureOf(slices.Sorted(slices.Values(alone)))
-	fmt.Printf("a page of 24 requests, %s each: %v ms with no run open\n", latency, plain)
-	for what, times := range map[string][]time.Duration{"in a guarded tab": guarded, "in the user's tab, beside a run on that site": beside} {
-		took := figureOf(slices.Sorted(slices.Values(times)))
-		fmt.Printf("  %s: %v ms (%+.0f%%)\n", what, took, 100*(took.median/plain.median-1))
-	}
 }

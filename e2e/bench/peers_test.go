@@ -126,7 +126,7 @@ func measureCorpus(c *contender, site *enginetest.Site, add func(string, figure)
 }
 
 func TestPeers(t *testing.T) {
-	site := serveCorpus(t)
+	site := serveCorpus(t, 0)
 	site.HandleFunc("/steps", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, stepsPage) })
 	site.HandleFunc("/late", func(http.ResponseWriter, *http.Request) { <-time.After(fetchDelay) })
 	all := scores{figures: map[string]map[string]figure{}}

@@ -117,7 +117,7 @@ func missingWords(snapshot, text string) (missing []string, total int) {
 }
 
 func TestSnapshotsOfTheCorpus(t *testing.T) {
-	site := serveCorpus(t)
+	site := serveCorpus(t, 0)
 	run, user := openWithPerson(t, site)
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
@@ -127,7 +127,7 @@ func TestSnapshotsOfTheCorpus(t *testing.T) {
 	for _, page := range corpus {
 		run.Go(site.URL(page.path))
 		run.Do("browser_wait_for", args{"text": page.ready, "time": 30})
-		theirs, text := chromeView(t, user, site.URL(page.path), page.ready)
+		theirs, text := chromeView(t, user.User, site.URL(page.path), page.ready)
 		var near, full string
 		a := timings(func() { near = run.Look() })[2]
 		b := timings(func() { full = run.Do("browser_snapshot", args{"full": true}) })[2]

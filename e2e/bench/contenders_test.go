@@ -184,7 +184,9 @@ func (c *contender) definitions() string {
 
 // megabytes sums the memory of the processes that have this home, other than Chromium's.
 // It is the proportional size, so that pages which two of them share count once.
-func megabytes(home string) (total float64) {
+func megabytes(home string) float64 { return sumMemory(home, "Pss") }
+
+func sumMemory(home, field string) (total float64) {
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
 		environment, _ := os.ReadFile(process + "/environ")
@@ -193,7 +195,7 @@ func megabytes(home string) (total float64) {
 			continue
 		}
 		sizes, _ := os.ReadFile(process + "/smaps_rollup")
-		if match := regexp.MustCompile(`\nPss:\s+(\d+)`).FindSubmatch(sizes); match != nil {
+		if match := regexp.MustCompile(`\n` + field + `:\s+(\d+)`).FindSubmatch(sizes); match != nil {
 			kilobytes, _ := strconv.Atoi(string(match[1]))
 			total += float64(kilobytes) / 1024
 		}

@@ -3,13 +3,17 @@
 package bench
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/chaperone/chaperone/cdpbridge"
 	"github.com/chaperone/chaperone/internal/chrometest"
+	"github.com/chaperone/chaperone/internal/enginetest"
 )
 
 const latency = 40 * time.Millisecond
@@ -25,10 +29,54 @@ func loadTime(t *testing.T, tab *chrometest.UserTab) time.Duration {
 	return time.Duration(reply.Result.Value * float64(time.Millisecond))
 }
 
-func navigateByHand(t *testing.T, tab *chrometest.UserTab, url string) {
-	if err := tab.Call(t.Context(), "Page.navigate", args{"url": url}, nil); err != nil {
-		t.Fatal(err)
+// loader times loads in a tab. It returns to rest after each, since an open page would take the next one's processor time.
+func loader(t *testing.T, tab *chrometest.UserTab, rest string) func(string) time.Duration {
+	load := func(url string) time.Duration {
+		if err := tab.Call(t.Context(), "Page.navigate", args{"url": url}, nil); err != nil {
+			t.Fatal(err)
+		}
+		return loadTime(t, tab)
 	}
+	return func(url string) time.Duration {
+		defer load(rest)
+		return load(url)
+	}
+}
+
+// passingTab is the floor for any guard in an extension: it has no script, no Network domain and no judge.
+func passingTab(t *testing.T, p person, site *enginetest.Site) func(string) time.Duration {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	b, err := p.chrome.Bridge.Browser("")
+	must(err)
+	group, err := b.OpenGroup(t.Context(), "Floor", cdpbridge.Rules{Sites: []cdpbridge.Host{{Name: "app.localhost", Port: site.Port}}})
+	must(err)
+	id, err := group.NewTab(t.Context())
+	must(err)
+	session := group.Session(id, "")
+	must(session.Call(t.Context(), "Fetch.enable", nil, nil))
+	must(session.Call(t.Context(), "Emulation.setFocusEmulationEnabled", args{"enabled": true}, nil))
+	var passed atomic.Int64
+	go func() {
+		for event, err := group.Next(t.Context()); err == nil; event, err = group.Next(t.Context()) {
+			var paused struct{ RequestID string }
+			if event.Method == "Fetch.requestPaused" && json.Unmarshal(event.Params, &paused) == nil {
+				passed.Add(1)
+				session.Start("Fetch.continueRequest", args{"requestId": paused.RequestID})
+			}
+		}
+	}()
+	rest := site.URL("/rest/floor")
+	must(session.Call(t.Context(), "Page.navigate", args{"url": rest}, nil))
+	// This is answered only once the navigation has committed.
+	must(session.Call(t.Context(), "Runtime.evaluate", args{"expression": "0"}, nil))
+	if passed.Load() == 0 {
+		t.Fatal("no request was paused")
+	}
+	return loader(t, p.tabAt(rest), rest)
 }
 
 // TestOwnCostOfTheGuard loads each page in turn in four ways, so that a slow spell of the machine hits all alike.
@@ -55,32 +103,19 @@ func TestOwnCostOfTheGuard(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return func(url string) time.Duration {
-			// A page that is left open would take the next one's processor time.
-			defer func() { navigateByHand(t, tab, rest); loadTime(t, tab) }()
-			navigateByHand(t, tab, url)
-			return loadTime(t, tab)
-		}
+		return loader(t, tab, rest)
 	}
-	plain := byHand(alone)
 	ways := []struct {
 		name string
 		load func(url string) time.Duration
 	}{
-		{"a plain tab, with no run open", plain},
+		{"a plain tab, with no run open", byHand(alone)},
 		{"a guarded tab", func(url string) time.Duration {
 			defer run.Go(site.URL("/rest/run"))
 			run.Go(url)
 			return loadTime(t, guarded)
 		}},
-		{"the plain tab, with each request paused and let go at once over direct CDP", func(url string) time.Duration {
-			pauser := connectPerson(t, alone.profile)
-			defer pauser.Close()
-			if err := pauser.tabAt(rest).PassRequests(t.Context()); err != nil {
-				t.Fatal(err)
-			}
-			return plain(url)
-		}},
+		{"a tab whose requests are only paused and let go through the extension", passingTab(t, user, site)},
 		{"the user's tab, beside a run on that site", byHand(user)},
 	}
 	measure := func(what string, samples int, pages ...corpusPage) {

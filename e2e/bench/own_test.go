@@ -24,17 +24,8 @@ import (
 // person reaches the browser past the extension.
 type person struct {
 	*chrometest.User
-	t       *testing.T
-	profile string
-}
-
-func connectPerson(t *testing.T, profile string) person {
-	user, err := chrometest.NewUser(profile)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { user.Close() })
-	return person{user, t, profile}
+	t      *testing.T
+	chrome *chrometest.Chrome
 }
 
 // tabAt finds the one tab that is open at an address.
@@ -53,8 +44,12 @@ func openWithPerson(t *testing.T, site *enginetest.Site) (*enginetest.Run, perso
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { chrome.Close() })
-	user := connectPerson(t, chrome.ProfileDir)
-	return enginetest.Open(t, []string{site.Host("app")}, func(config *engine.Config, _ *engine.Scope) { config.Bridge = chrome.Bridge }), user
+	user, err := chrometest.NewUser(chrome.ProfileDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { user.Close() })
+	return enginetest.Open(t, []string{site.Host("app")}, func(config *engine.Config, _ *engine.Scope) { config.Bridge = chrome.Bridge }), person{user, t, chrome}
 }
 
 func TestOwnStartAndIdle(t *testing.T) {
@@ -67,7 +62,8 @@ func TestOwnStartAndIdle(t *testing.T) {
 		ready = append(ready, time.Since(start))
 	}
 	slices.Sort(ready)
-	fmt.Printf("daemon ready: %v ms; idle, the binary just built: %.0f MB\n", figureOf(ready), megabytes(filepath.Dir(d.Home)))
+	fmt.Printf("daemon ready: %v ms; idle, the binary just built: %.0f MB, of which %.0f are the binary's and libraries' files\n",
+		figureOf(ready), megabytes(filepath.Dir(d.Home)), sumMemory(filepath.Dir(d.Home), "Pss_File"))
 
 	// Linux may map a file that was just written in pieces of 2 MB, which counts nearly all of the binary.
 	d.Stop()

@@ -103,26 +103,6 @@ func (t *UserTab) Call(ctx context.Context, method string, params, result any) e
 	return t.user.Call(ctx, t.session, method, params, result)
 }
 
-// PassRequests has Chrome pause each of a tab's requests, and lets them go unread. It takes over
-// the user's connection, and closing that ends it.
-func (t *UserTab) PassRequests(ctx context.Context) error {
-	if err := t.Call(ctx, "Fetch.enable", nil, nil); err != nil {
-		return err
-	}
-	go func() {
-		for socket, id := t.user.socket, t.user.lastID+1; ; id++ {
-			var event struct{ Params struct{ RequestID string } }
-			if socket.ReadJSON(&event) != nil {
-				return
-			}
-			if request := event.Params.RequestID; request != "" {
-				_ = socket.WriteJSON(map[string]any{"id": id, "sessionId": t.session, "method": "Fetch.continueRequest", "params": map[string]string{"requestId": request}})
-			}
-		}
-	}()
-	return nil
-}
-
 // Tabs reaches the open tabs whose address starts with prefix, a run's too.
 func (u *User) Tabs(ctx context.Context, prefix string) ([]*UserTab, error) {
 	var list struct {

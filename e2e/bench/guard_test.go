@@ -43,8 +43,8 @@ func loader(t *testing.T, tab *chrometest.UserTab, rest string) func(string) tim
 	}
 }
 
-// passingTab is the floor for any guard in an extension: it has no script, no Network domain and no judge.
-func passingTab(t *testing.T, p person, site *enginetest.Site) func(string) time.Duration {
+// passingTab is the guard's floor: the extension relays the events of some domains, with no script and no judge.
+func passingTab(t *testing.T, p person, site *enginetest.Site, domains ...string) func(string) time.Duration {
 	must := func(err error) {
 		if err != nil {
 			t.Fatal(err)
@@ -57,7 +57,11 @@ func passingTab(t *testing.T, p person, site *enginetest.Site) func(string) time
 	id, err := group.NewTab(t.Context())
 	must(err)
 	session := group.Session(id, "")
-	must(session.Call(t.Context(), "Fetch.enable", nil, nil))
+	for _, domain := range domains {
+		must(session.Call(t.Context(), domain+".enable", nil, nil))
+	}
+	// Without these two a background tab does not draw, which would flatter it.
+	must(session.Call(t.Context(), "Page.startScreencast", args{"maxWidth": 64, "maxHeight": 64, "everyNthFrame": 30}, nil))
 	must(session.Call(t.Context(), "Emulation.setFocusEmulationEnabled", args{"enabled": true}, nil))
 	var passed atomic.Int64
 	go func() {
@@ -69,7 +73,7 @@ func passingTab(t *testing.T, p person, site *enginetest.Site) func(string) time
 			}
 		}
 	}()
-	rest := site.URL("/rest/floor")
+	rest := site.URL(fmt.Sprint("/rest/floor", len(domains)))
 	must(session.Call(t.Context(), "Page.navigate", args{"url": rest}, nil))
 	// This is answered only once the navigation has committed.
 	must(session.Call(t.Context(), "Runtime.evaluate", args{"expression": "0"}, nil))
@@ -79,7 +83,6 @@ func passingTab(t *testing.T, p person, site *enginetest.Site) func(string) time
 	return loader(t, p.tabAt(rest), rest)
 }
 
-// TestOwnCostOfTheGuard loads each page in turn in four ways, so that a slow spell of the machine hits all alike.
 func TestOwnCostOfTheGuard(t *testing.T) {
 	site := serveCorpus(t, latency)
 	site.HandleFunc("/rest/", func(http.ResponseWriter, *http.Request) {})
@@ -93,49 +96,54 @@ func TestOwnCostOfTheGuard(t *testing.T) {
 		}
 	})
 	run, user := openWithPerson(t, site)
-	// The other browser has the extension too, and no run.
-	_, alone := openWithPerson(t, site)
+	rest := site.URL("/rest/person")
+	tab, err := user.OpenTab(t.Context(), rest)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plain := way{"the user's own tab", loader(t, tab, rest)}
+	bare := []corpusPage{{path: "/bare/page"}}
+	compare(site, "24 empty requests, with no run open", 21, bare, plain)
+
 	run.Go(site.URL("/rest/run"))
 	guarded := user.tabAt(site.URL("/rest/run"))
-	rest := site.URL("/rest/person")
-	byHand := func(p person) func(string) time.Duration {
-		tab, err := p.OpenTab(t.Context(), rest)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return loader(t, tab, rest)
-	}
-	ways := []struct {
-		name string
-		load func(url string) time.Duration
-	}{
-		{"a plain tab, with no run open", byHand(alone)},
+	ways := []way{
+		plain,
 		{"a guarded tab", func(url string) time.Duration {
 			defer run.Go(site.URL("/rest/run"))
 			run.Go(url)
 			return loadTime(t, guarded)
 		}},
-		{"a tab whose requests are only paused and let go through the extension", passingTab(t, user, site)},
-		{"the user's tab, beside a run on that site", byHand(user)},
+		{"Fetch alone, each request let go unread", passingTab(t, user, site, "Fetch")},
+		{"Fetch and Network alone", passingTab(t, user, site, "Fetch", "Network")},
 	}
-	measure := func(what string, samples int, pages ...corpusPage) {
-		sums := make([]figure, len(ways))
-		for _, page := range pages {
-			times := make([][]time.Duration, len(ways))
-			for range 1 + samples {
-				for i, way := range ways {
-					times[i] = append(times[i], way.load(site.URL(page.path)))
-				}
-			}
-			for i := range ways {
-				sums[i] = sums[i].plus(figureOf(slices.Sorted(slices.Values(times[i][1:]))))
+	compare(site, "24 empty requests", 21, bare, ways...)
+	compare(site, "the corpus", 5, corpus, ways...)
+}
+
+type way struct {
+	name string
+	load func(url string) time.Duration
+}
+
+// compare loads each page in each way in turn, so that a slow spell of the machine hits all alike.
+func compare(site *enginetest.Site, what string, samples int, pages []corpusPage, ways ...way) {
+	sums := make([]figure, len(ways))
+	for _, page := range pages {
+		times := make([][]time.Duration, len(ways))
+		for range 1 + samples {
+			for i, way := range ways {
+				// Chrome is still clearing away the page before.
+				<-time.After(100 * time.Millisecond)
+				times[i] = append(times[i], way.load(site.URL(page.path)))
 			}
 		}
-		fmt.Printf("loading %s, with %s of latency:\n", what, latency)
-		for i, way := range ways {
-			fmt.Printf("  %s: %v ms (%+.0f%%)\n", way.name, sums[i], 100*(sums[i].median/sums[0].median-1))
+		for i := range ways {
+			sums[i] = sums[i].plus(figureOf(slices.Sorted(slices.Values(times[i][1:]))))
 		}
 	}
-	measure("a page of 24 empty requests", 21, corpusPage{path: "/bare/page"})
-	measure("the corpus", 5, corpus...)
+	fmt.Printf("loading %s, with %s of latency:\n", what, latency)
+	for i, way := range ways {
+		fmt.Printf("  %s: %v ms (%+.0f%%)\n", way.name, sums[i], 100*(sums[i].median/sums[0].median-1))
+	}
 }

@@ -56,6 +56,7 @@ func (t *tab) equip(ctx context.Context, s *cdpbridge.Session) error {
 		s.Start(page.Enable.Method, nil),
 		s.Start(runtime.Enable.Method, nil),
 		reportRequests(s),
+		// This costs the memory cache, but a worker would pass off the tab's requests as those of other tabs.
 		send(s, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}),
 		send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName}),
 		send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: scripts().world, WorldName: worldName, RunImmediately: new(true)}),

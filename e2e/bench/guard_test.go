@@ -60,6 +60,9 @@ func passingTab(t *testing.T, p person, site *enginetest.Site, domains ...string
 	for _, domain := range domains {
 		must(session.Call(t.Context(), domain+".enable", nil, nil))
 	}
+	if slices.Contains(domains, "Network") {
+		must(session.Call(t.Context(), "Network.setBypassServiceWorker", args{"bypass": true}, nil))
+	}
 	// Without these two a background tab does not draw, which would flatter it.
 	must(session.Call(t.Context(), "Page.startScreencast", args{"maxWidth": 64, "maxHeight": 64, "everyNthFrame": 30}, nil))
 	must(session.Call(t.Context(), "Emulation.setFocusEmulationEnabled", args{"enabled": true}, nil))
@@ -115,7 +118,7 @@ func TestOwnCostOfTheGuard(t *testing.T) {
 			return loadTime(t, guarded)
 		}},
 		{"Fetch alone, each request let go unread", passingTab(t, user, site, "Fetch")},
-		{"Fetch and Network alone", passingTab(t, user, site, "Fetch", "Network")},
+		{"Fetch, and Network with service workers bypassed", passingTab(t, user, site, "Fetch", "Network")},
 	}
 	compare(site, "24 empty requests", 21, bare, ways...)
 	compare(site, "the corpus", 5, corpus, ways...)

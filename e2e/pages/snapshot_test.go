@@ -69,7 +69,7 @@ func TestHugePagesGiveBoundedViewsThatSayWhatIsLeft(t *testing.T) {
 func TestPagingLosesNothing(t *testing.T) {
 	paragraphs := func(name string, n int) (html string) {
 		for i := range n {
-			html += fmt.Sprintf(`<p style="height:150px">%s%d. and some more words</p>`, name, i)
+			html += fmt.Sprintf(`<p style="height:150px"><!-- as frameworks leave -->%s%d. and some more words</p>`, name, i)
 		}
 		return html
 	}

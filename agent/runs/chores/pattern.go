@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/chaperone/chaperone/agent/recipe"
-	"github.com/chaperone/chaperone/agent/runs/chores/internal/sheet"
+	"github.com/chaperone/chaperone/internal/sheet"
 	"github.com/chaperone/chaperone/store"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/chaperone/chaperone/agent/recipe"
 	"github.com/chaperone/chaperone/agent/runs"
-	"github.com/chaperone/chaperone/agent/runs/chores/internal/sheet"
+	"github.com/chaperone/chaperone/internal/sheet"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )

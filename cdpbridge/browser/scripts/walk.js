@@ -258,10 +258,10 @@ export class Walk {
           continue;
         if (cells && column++ > 0 && node.checkVisibility()) this.#write(" | ", node);
         this.#element(node, style);
-      } else if (node instanceof Text) {
+      } else {
         this.#pathToStart = null;
-        const { data } = node;
-        if (!this.#wants(data)) continue;
+        const data = node instanceof Text ? node.data : "";
+        if (!data || !this.#wants(data)) continue;
         legible ??= this.#isReadable(element, style);
         if (legible) this.#words(data, element, style, node);
       }

@@ -22,22 +22,22 @@ func TestOnlyWhatThePopupShowsHasItReadAgain(t *testing.T) {
 		must(db.AddRequest(ctx, store.Request{RunID: run.ID, Method: "POST", URL: "https://a.example/", Outcome: store.OutcomeBlocked}))
 	}
 	for _, c := range []struct {
-		name   string
-		change func()
-		shown  bool
+		name            string
+		change          func()
+		urgent, stepped bool
 	}{
-		{"a request", request, false},
-		{"a setting", func() { must(0, db.SetSetting(ctx, "key", "value")) }, false},
-		{"a run", func() { must(db.CreateRun(ctx, store.Run{Actor: "owner"})) }, true},
-		{"a step", func() { must(db.AddStep(ctx, store.Step{RunID: run.ID, Kind: store.StepNote})) }, true},
-		{"a card", func() { must(db.CreateApproval(ctx, store.Approval{RunID: run.ID, Kind: store.KindQuestion})) }, true},
+		{"a request", request, false, false},
+		{"a setting", func() { must(0, db.SetSetting(ctx, "key", "value")) }, false, false},
+		{"a run", func() { must(db.CreateRun(ctx, store.Run{Actor: "owner"})) }, true, false},
+		{"a step", func() { must(db.AddStep(ctx, store.Step{RunID: run.ID, Kind: store.StepNote})) }, false, true},
+		{"a card", func() { must(db.CreateApproval(ctx, store.Approval{RunID: run.ID, Kind: store.KindQuestion})) }, true, false},
 	} {
 		seen := must(db.LastEventID(ctx))
 		request()
 		c.change()
 		request()
-		if unaffected := (&Toolbar{Store: db}).unaffected(ctx, &seen); unaffected == c.shown {
-			t.Errorf("%s among requests: unaffected is %v", c.name, unaffected)
+		if urgent, stepped := (&Toolbar{Store: db}).news(ctx, &seen); urgent != c.urgent || stepped != c.stepped {
+			t.Errorf("%s among requests: urgent is %v, stepped is %v", c.name, urgent, stepped)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/chaperone/chaperone/store"
@@ -75,7 +76,7 @@ func (h Hook) tell(ctx context.Context, card store.Approval) {
 		store.KindQuestion:       "the agent has a question",
 	}[card.Kind]
 	if what == "" {
-		what = "a " + card.Class + " needs your approval"
+		what = strings.Replace("a "+card.Class, "a account", "a change to an account", 1) + " needs your approval"
 	}
 	h.deliver(ctx, message{
 		Text: fmt.Sprintf("Chaperone: %s (run %s).", what, card.RunID), RunID: card.RunID, ApprovalID: card.ID, Kind: card.Kind, Class: card.Class,

@@ -72,6 +72,8 @@ type operation struct {
 	// ran is true once the tool was started, when the gate had been closed withdrawals times; completed if it did not fail.
 	ran, completed bool
 	withdrawals    int
+	// tabsBefore is how many tabs the run had when the tool was started.
+	tabsBefore int
 }
 
 // Call uses a tool. It blocks while a person decides.

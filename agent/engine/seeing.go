@@ -179,6 +179,10 @@ func (op *operation) tabs(args arguments) error {
 	index := slices.IndexFunc(op.window.Tabs(), func(p browser.Place) bool { return p.Current })
 	if args.Index != nil {
 		index = int(*args.Index)
+		// A recipe counts its tabs from 1, and the tool from 0.
+		if count := len(op.window.Tabs()); op.Replay != nil && index >= count {
+			return &browser.Refusal{Kind: browser.Unfit, Message: fmt.Sprintf("there is no tab %d; the run has %d", index+1, count)}
+		}
 	}
 	var err error
 	switch args.Action {

@@ -38,6 +38,8 @@ type Trace struct {
 	// ByPerson is true if the person had the tab, and may have sent anything.
 	ByPerson   bool `json:"by_person,omitempty"`
 	Downloaded bool `json:"downloaded,omitempty"`
+	// TabsChanged is true if a tab opened or closed, which the numbers of later tabs depend on.
+	TabsChanged bool `json:"tabs_changed,omitempty"`
 	// Inert is true if the page was seen to do nothing, and Lost if the outcome is unknown.
 	Inert bool `json:"inert,omitempty"`
 	Lost  bool `json:"lost,omitempty"`
@@ -175,6 +177,7 @@ func (g *guard) tallied() int {
 func (op *operation) traced(run func() error) error {
 	late := op.guard.takeTally()
 	op.trace.Late, op.trace.Answers, op.withdrawals = late.sent, late.answers, op.guard.withdrawals()
+	op.tabsBefore = len(op.window.Tabs())
 	err := run()
 	op.ran = true
 	op.completed = err == nil
@@ -196,6 +199,8 @@ func (op *operation) finishTrace(failed bool) *Trace {
 	}
 	if op.window != nil {
 		place := op.window.Place()
+		// A run's first tab comes with whichever page is opened first.
+		t.TabsChanged = op.tabsBefore > 0 && len(op.window.Tabs()) != op.tabsBefore
 		if op.guard.MayRead(op.start.URL) {
 			t.From = op.start.URL
 		}

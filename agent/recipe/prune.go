@@ -18,7 +18,8 @@ func (m move) wrote() bool { return m.trace.Sent+m.trace.Late+m.trace.Unsure > 0
 
 // lasting reports whether a move has an effect that the next page does not undo.
 func (m move) lasting() bool {
-	return m.wrote() || m.trace.ByPerson || m.ForPerson || m.trace.Downloaded || slices.Contains([]string{doTable, doTab, doNewTab, doCloseTab}, m.Do)
+	return m.wrote() || m.trace.ByPerson || m.ForPerson || m.trace.Downloaded || m.trace.TabsChanged ||
+		slices.Contains([]string{doTable, doTab, doNewTab, doCloseTab}, m.Do)
 }
 
 func (m move) fills() bool { return slices.Contains([]string{doType, doChoose, doTick}, m.Do) }

@@ -79,7 +79,7 @@ func (w *Window) Type(ctx context.Context, target *Target, text string, slowly b
 			return err
 		}
 		// A masked field may follow keys only. The settling that has begun would not cover them.
-		w.update(func() { t.ahead = nil })
+		t.begin(wd.frame, entering)
 		if err := wd.call(ctx, "focus", object{"ref": 0, "selectAll": true}, nil); err != nil {
 			return err
 		}

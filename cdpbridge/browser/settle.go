@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -32,7 +33,7 @@ type Effect struct {
 	Unseen bool
 	// Value is what the field holds afterwards, if it could be read.
 	Value *string
-	// lingered is true unless every document says that the action left no work for later.
+	// lingered is true unless every document says that it had nothing to wait for.
 	lingered bool
 }
 
@@ -69,17 +70,7 @@ func (t *tab) expect(what string, within time.Duration) {
 // perform marks the start of an action, dispatches it, and waits for what it causes.
 // Input takes another way into the page than the mark, so dispatch must await a script first.
 func (t *tab) perform(ctx context.Context, f *frame, g gesture, dispatch func() error) (Effect, error) {
-	t.w.update(func() {
-		t.acting, t.downloaded = f, false
-		if f != nil && t.dialog == nil {
-			for _, wd := range t.pagesToSettle(false) {
-				wd.startPage("begin", g)
-			}
-		}
-		if f == nil {
-			t.acting = t.top
-		}
-	})
+	t.begin(f, g)
 	defer t.w.update(func() { t.acting, t.ahead = nil, nil })
 	if err := dispatch(); err != nil && !errors.Is(err, ErrDialog) {
 		return Effect{}, err
@@ -90,6 +81,18 @@ func (t *tab) perform(ctx context.Context, f *frame, g gesture, dispatch func() 
 		return next.settle(ctx)
 	}
 	return effect, err
+}
+
+// begin marks the start of an action in a frame, or with none the start of a navigation.
+func (t *tab) begin(f *frame, g gesture) {
+	t.w.update(func() {
+		t.acting, t.downloaded, t.ahead = cmp.Or(f, t.top), false, nil
+		if f != nil && t.dialog == nil {
+			for _, wd := range t.pagesToSettle(false) {
+				wd.startPage("begin", g)
+			}
+		}
+	})
 }
 
 // pagesToSettle must be called under the lock.

@@ -60,6 +60,13 @@ func TestALateResultIsInTheReplyToTyping(t *testing.T) {
 		"the same, by a property": `onmessage = show; f.oninput = () => postMessage(0)`,
 		"posted task":             `f.oninput = () => scheduler.postTask(show)`,
 		"change of the selection": `document.addEventListener('selectionchange', () => f.value && show())`,
+		"the same, on the field":  `f.onselectionchange = () => f.value && show()`,
+		"end of an animation":     `f.oninput = () => out.animate({opacity: [0, 1]}, 300).onfinish = () => { out.textContent = 'the result'; f.value = 'rewritten' }`,
+		"observer in a shadow root": `const box = document.body.appendChild(document.createElement('div')).attachShadow({mode: 'open'}).appendChild(document.createElement('p'))
+			new ResizeObserver(() => f.value && show()).observe(box); f.oninput = () => box.style.height = '50px'`,
+		"fade after a mask's keys": `f.onbeforeinput = (e) => { if (e.data?.length > 1) e.preventDefault() }
+			const fade = (n) => { out.style.opacity = n / 12; if (n < 12) setTimeout(fade, 10, n + 1); else { out.textContent = 'the result'; f.value = 'rewritten' } }
+			f.oninput = () => f.value == 'words' && fade(0)`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The timer makes sure that only settling, and no slow round trip, brings the result into the reply.

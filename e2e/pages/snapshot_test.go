@@ -31,6 +31,7 @@ func TestASnapshotKeepsControlsAndStatesAndDropsEchoes(t *testing.T) {
 
 func TestTextHiddenFromPeopleIsLeftOut(t *testing.T) {
 	page := `<p>Seen</p><p style="visibility:hidden">unseen <b style="visibility:visible">Shown again</b></p><p hidden>unseen</p>
+		<fieldset style="display:inline;text-indent:-9999px">unseen</fieldset>
 		<a href=/>Link<span style="position:absolute;left:-9999px"> unseen, and long enough to be a message to the model</span></a>`
 	for _, style := range []string{
 		"display:none", "opacity:0", "position:absolute;left:-9999px", "position:absolute;top:-500px", "position:fixed;left:100vw",

@@ -53,9 +53,10 @@ export function child() {
   defer();
   return { action: cause().action, depth: cause().depth + 1 };
 }
+const LATE_EVENTS = ["message", "scroll", "select", "selectionchange"];
 /** @param {string} type of a listener that the page adds */
 export function noteListener(type) {
-  hearsLate ||= type === "message" || type === "select" || type === "selectionchange";
+  hearsLate ||= LATE_EVENTS.includes(type);
 }
 /** @param {unknown} work */
 export const finish = (work) => pending.delete(work) && wake();
@@ -193,6 +194,17 @@ for (const [owner, name] of [
     return call.apply(self, args);
   });
 }
+// Observers are called with the next frame, and what happens in a shadow root is out of sight.
+for (const [owner, name] of /** @type {const} */ ([
+  [ResizeObserver.prototype, "observe"],
+  [IntersectionObserver.prototype, "observe"],
+  [Element.prototype, "attachShadow"],
+])) {
+  wrap(owner, name, (call, self, args) => {
+    hearsLate = true;
+    return call.apply(self, args);
+  });
+}
 const turns = new MessageChannel();
 const nextTurn = () =>
   new Promise((resolve) => {
@@ -224,20 +236,25 @@ export function begin({ timers, text = false }) {
   observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
 }
 
-/** Whether all that the action set off may already have run, within its own events. */
-const wasPrompt = () => !deferred && !hearsLate && !win.onmessage && !document.onselectionchange;
+/** Whether the action only entered text, and the page has had nothing to say or to start. */
+function wasInert() {
+  const hearers = [win];
+  for (let at = /** @type {Node | null} */ (document.activeElement); at; at = at.parentNode) hearers.push(at);
+  const handled = hearers.some((hearer) => LATE_EVENTS.some((type) => hearer[`on${type}`]));
+  return typing && !changed && !deferred && !hearsLate && !handled && pending.size === 0 && !animating();
+}
 
 /** Resolves once what the action caused is over, or a later call has taken over. @param {{quiet: number, timeout: number}} limits */
 export async function settle({ quiet, timeout }) {
   const start = performance.now();
   const settling = ++settlings;
-  let calm = false;
+  // After input Chrome runs no task until it has drawn, which text that started nothing need not wait for.
+  const prompt = quiet === 0 && wasInert();
+  let calm = prompt;
   while (!calm && performance.now() < start + timeout) {
     const before = posted;
     if (pending.size > 0) await pause(start + timeout - performance.now());
     else if (performance.now() - changedAt < quiet || animating()) await pause(16);
-    // After input Chrome runs no task until it has drawn. Text that changed no node and started nothing need not wait for that.
-    else if (typing && !changed && wasPrompt()) calm = true;
     else {
       await nextTurn();
       await nextTurn();
@@ -246,7 +263,7 @@ export async function settle({ quiet, timeout }) {
     if (settling !== settlings) return null;
   }
   observer.disconnect();
-  const reply = { calm, changed, downloading, prompt: wasPrompt() };
+  const reply = { calm, changed, downloading, prompt };
   downloading = typing = false;
   return reply;
 }

@@ -176,12 +176,10 @@ function canScrollTo(element, box) {
   return right > 0 && bottom > 0;
 }
 
-/** Whether a block pushes its text out of sight. @param {CSSStyleDeclaration} style */
-export const indentsAway = (style) => Number.parseFloat(style.textIndent) < -500;
-
-/** Whether the letters of this style can be seen. @param {CSSStyleDeclaration} style @param {string} color */
+/** Whether text in this style can be read. @param {CSSStyleDeclaration} style @param {string} color */
 export function isLegible(style, color = style.color) {
   if (style.visibility !== "visible" || Number.parseFloat(style.fontSize) < 3) return false;
+  if (Number.parseFloat(style.textIndent) < -500) return false;
   return !(color.startsWith("rgba(") && color.endsWith(", 0)")) || style.backgroundClip === "text";
 }
 

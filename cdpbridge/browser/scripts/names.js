@@ -2,7 +2,6 @@
 import {
   childrenOf,
   clip,
-  indentsAway,
   isConcealed,
   isLegible,
   isSecret,
@@ -105,13 +104,6 @@ export function labelsOf(element) {
 /** Text for screen readers only is part of a name, but has no room for a message to the model. */
 const MAX_UNSEEN_NAME = 40;
 
-/** @param {string} text @param {Element} parent */
-function seenPart(text, parent) {
-  if (text.length <= MAX_UNSEEN_NAME) return text;
-  const style = getComputedStyle(parent);
-  return isLegible(style) && !indentsAway(style) ? text : "";
-}
-
 /** @param {Element} element @param {Element} [skip] the control that is being named */
 export function contentText(element, skip) {
   const only = onlyText(element);
@@ -119,7 +111,8 @@ export function contentText(element, skip) {
   let text = "";
   for (const node of childrenOf(element)) {
     if (text.length > 2000) break;
-    if (node instanceof Text) text += seenPart(node.data, element);
+    if (node instanceof Text && (node.length <= MAX_UNSEEN_NAME || isLegible(getComputedStyle(element))))
+      text += node.data;
     if (!(node instanceof Element) || node === skip || node.getAttribute("aria-hidden") === "true") continue;
     const style = getComputedStyle(node);
     if (

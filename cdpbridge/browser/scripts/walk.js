@@ -9,7 +9,6 @@ import {
   elementAt,
   focusedElement,
   frameIds,
-  indentsAway,
   isConcealed,
   isLegible,
   isShown,
@@ -51,8 +50,6 @@ export class Walk {
   /** @type {Node | null} */ #start = null;
   /** @type {DOMRect | null} */ #block = null;
   /** @type {DOMRect | null} */ #lineBox = null;
-  /** The box whose text-indent is in force. @type {{style: CSSStyleDeclaration, hides?: boolean} | null} */ #indent =
-    null;
   #oneLine = 0;
   #muted = 0;
   #floating = 0;
@@ -168,14 +165,12 @@ export class Walk {
     const declared = element.getAttribute("role");
     const block = !flows && !display.startsWith("inline") && display !== "table-cell";
     const outer = this.#block;
-    const outerIndent = this.#indent;
     const floats =
       block && (position === "fixed" || (declared && /dialog|alert|listbox|^menu$/.test(declared))) ? 1 : 0;
     if (block) {
       this.#break();
       this.#block = box;
     } else if (!flows) this.#write(" ", element);
-    if (!flows || !outerIndent) this.#indent = { style };
     this.#floating += floats;
     this.#content(element, { tag, declared, display, style, parentStyle, box });
     if (block) {
@@ -184,7 +179,6 @@ export class Walk {
       this.#block = outer;
     } else if (!flows) this.#write(" ", element);
     this.#floating -= floats;
-    this.#indent = outerIndent;
   }
 
   /** @param {Element} element @param {Facts} facts */
@@ -277,9 +271,7 @@ export class Walk {
   /** A colour that was seen to be readable is not checked again: that would double a walk's time. @param {Element} element @param {CSSStyleDeclaration} style */
   #isReadable(element, style) {
     const { color } = style;
-    const indent = this.#indent ?? { style };
-    indent.hides ??= indentsAway(indent.style);
-    if (indent.hides || !isLegible(style, color)) return false;
+    if (!isLegible(style, color)) return false;
     if (this.#readableColours.has(color) && !element.hasAttribute("style")) return true;
     const blends = blendsIn(element, style);
     if (!blends && color !== "rgb(255, 255, 255)") this.#readableColours.add(color);

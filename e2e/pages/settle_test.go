@@ -50,20 +50,21 @@ func TestALateResultIsInTheClicksOwnReply(t *testing.T) {
 }
 
 // Text that starts nothing is not waited for, so each way of starting something has to be noticed.
+// Most start at the last event, which leaves them the least time to get ahead of the settling.
 func TestALateResultIsInTheReplyToTyping(t *testing.T) {
 	for name, script := range map[string]string{
-		"timer":                   `f.oninput = () => setTimeout(show, 300)`,
-		"animation frame":         `f.oninput = () => requestAnimationFrame(show)`,
-		"fetch":                   `f.oninput = () => fetch('/700').then(show)`,
-		"message through a port":  `const c = new MessageChannel(); c.port1.onmessage = show; f.oninput = () => c.port2.postMessage(0)`,
-		"message to the window":   `addEventListener('message', show); f.oninput = () => postMessage(0)`,
-		"the same, by a property": `onmessage = show; f.oninput = () => postMessage(0)`,
-		"posted task":             `f.oninput = () => scheduler.postTask(show)`,
-		"change of the selection": `document.addEventListener('selectionchange', () => f.value && show())`,
-		"the same, on the field":  `f.onselectionchange = () => f.value && show()`,
-		"end of an animation":     `f.oninput = () => out.animate({opacity: [0, 1]}, 300).onfinish = () => { out.textContent = 'the result'; f.value = 'rewritten' }`,
+		"timer":                   `f.onkeyup = () => setTimeout(show, 300)`,
+		"animation frame":         `f.onkeyup = () => requestAnimationFrame(show)`,
+		"fetch":                   `f.onkeyup = () => fetch('/700').then(show)`,
+		"message through a port":  `const c = new MessageChannel(); c.port1.onmessage = show; f.onkeyup = () => c.port2.postMessage(0)`,
+		"message to the window":   `addEventListener('message', show); f.onkeyup = () => postMessage(0)`,
+		"the same, by a property": `onmessage = show; f.onkeyup = () => postMessage(0)`,
+		"posted task":             `f.onkeyup = () => scheduler.postTask(show)`,
+		"change of the selection": `document.addEventListener('selectionchange', () => f.value == 'words' && show())`,
+		"the same, on the field":  `f.onselectionchange = () => f.value == 'words' && show()`,
+		"end of an animation":     `f.onkeyup = () => out.animate({opacity: [0, 1]}, 300).onfinish = () => { out.textContent = 'the result'; f.value = 'rewritten' }`,
 		"observer in a shadow root": `const box = document.body.appendChild(document.createElement('div')).attachShadow({mode: 'open'}).appendChild(document.createElement('p'))
-			new ResizeObserver(() => f.value && show()).observe(box); f.oninput = () => box.style.height = '50px'`,
+			new ResizeObserver(() => f.value == 'words' && show()).observe(box); f.onkeyup = () => box.style.height = '50px'`,
 		"fade after a mask's keys": `f.onbeforeinput = (e) => { if (e.data?.length > 1) e.preventDefault() }
 			const fade = (n) => { out.style.opacity = n / 12; if (n < 12) setTimeout(fade, 10, n + 1); else { out.textContent = 'the result'; f.value = 'rewritten' } }
 			f.oninput = () => f.value == 'words' && fade(0)`,

@@ -56,8 +56,9 @@ func (op *operation) typeAction(target *browser.Target, text string, slowly bool
 	if name := policy.SecretName(text); name != "" && (op.Replay == nil || op.Replay.Secret) {
 		return op.secretAction(target, name, slowly)
 	}
-	return action{gesture: policy.Type, verb: "Type into", values: []string{text}, target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
-		return op.window.Type(op.ctx, target, text, slowly, commit)
+	typing := &browser.Typing{Target: target, Text: text, Slowly: slowly}
+	return action{gesture: policy.Type, verb: "Type into", values: []string{text}, target: target, typing: typing, dispatch: func(commit browser.Commit) (browser.Effect, error) {
+		return op.window.Type(op.ctx, typing, commit)
 	}}
 }
 

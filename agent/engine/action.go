@@ -18,6 +18,8 @@ type action struct {
 	verb   string
 	values []string
 	target *browser.Target
+	// typing is set when the gesture types text that is no stored secret.
+	typing *browser.Typing
 	// twice is true for a double click.
 	twice bool
 	// enter is true when the gesture works whatever Enter would.

@@ -44,15 +44,19 @@ func policyFields(fields []browser.Field) []policy.Field {
 // read resolves and classifies an action by the real element, never by the model's word.
 func (op *operation) read(a action) (reading, error) {
 	r := reading{place: op.window.Place()}
-	if a.dialog != nil {
+	var err error
+	switch {
+	case a.dialog != nil:
 		r.element = browser.Element{Role: "dialog", Name: a.dialog.Message, InDialog: true}
-	} else if a.target != nil {
-		var err error
-		if r.element, err = op.window.Describe(op.ctx, a.target, a.enter); err != nil {
-			return r, err
-		}
-	} else {
+	case a.typing != nil:
+		r.element, err = op.window.DescribeField(op.ctx, a.typing)
+	case a.target != nil:
+		r.element, err = op.window.Describe(op.ctx, a.target, a.enter)
+	default:
 		r.element = browser.Element{Role: "file chooser"}
+	}
+	if err != nil {
+		return r, err
 	}
 	e := r.element
 	r.control = policy.Control{

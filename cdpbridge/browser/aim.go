@@ -89,13 +89,15 @@ type arrival struct {
 	Outcome string
 	// Value is what a field holds right after keys.
 	Value *string
+	// Inert is true if text was entered, and the page changed no node and started nothing.
+	Inert bool
 }
 
 // arming says what input to expect. The zero value is the pointer's, in the top frame.
 type arming struct {
 	// keys focuses the target first.
 	keys bool
-	// text, if set, replaces what the field holds, and ends the action.
+	// text, if set, replaces what the field holds.
 	text  *string
 	above []*world
 }
@@ -124,9 +126,6 @@ func (target *Target) guarded(ctx context.Context, how arming, dispatch func() [
 	pendings := disarm()
 	if err != nil {
 		return arrival{Outcome: hit}, err
-	}
-	if how.text != nil {
-		t.settleAhead()
 	}
 	var seen arrival
 	for i := 0; i < len(worlds) && seen.Outcome == unseen; i++ {

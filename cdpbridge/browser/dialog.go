@@ -23,7 +23,7 @@ func (w *Window) AnswerDialog(ctx context.Context, dialog *Dialog, accept bool, 
 	if w.Place().Dialog != dialog {
 		return Effect{}, refuse(Stale, "that dialog has closed")
 	}
-	return t.perform(ctx, dialog.frame, pressing, func() error {
+	return t.perform(ctx, dialog.frame, shortTimer, func() error {
 		w.update(func() { t.inputSeen = true })
 		params := page.HandleJavaScriptDialogParams{Accept: accept, PromptText: text}
 		if err := send(t.session, page.HandleJavaScriptDialog, params).Wait(ctx, nil); err != nil {

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 )
 
@@ -46,16 +47,19 @@ func (e Element) Values() []Field {
 // Describe reads a target. With enter, it describes what the Enter key would work.
 func (w *Window) Describe(ctx context.Context, target *Target, enter bool) (Element, error) {
 	var element Element
-	if err := target.world.call(ctx, "describe", object{"ref": target.Ref, "enter": enter}, &element); err != nil {
-		return element, err
-	}
+	err := target.world.call(ctx, "describe", object{"ref": target.Ref, "enter": enter}, &element)
+	return element, cmp.Or(err, w.admit(target, element))
+}
+
+// admit refuses an element that cannot be acted on, and reports the secrets around one that can.
+func (w *Window) admit(target *Target, element Element) error {
 	if element.Tag == "iframe" || element.Tag == "frame" {
-		return element, refuse(Unfit, "e%d is a frame; act on something inside it", target.Ref)
+		return refuse(Unfit, "e%d is a frame; act on something inside it", target.Ref)
 	}
 	for _, field := range element.Values() {
 		if field.Secret {
 			w.options.Judge.Secret(field.Value)
 		}
 	}
-	return element, nil
+	return nil
 }

@@ -30,7 +30,7 @@ func (w *Window) Waiting(ctx context.Context, r *Request) bool {
 // Release sends held requests on their way to the gate, which judges them once more.
 func (w *Window) Release(ctx context.Context, held []*Request) (Effect, error) {
 	first := held[0]
-	return first.tab.perform(ctx, first.from.frame, pressing, func() error {
+	return first.tab.perform(ctx, first.from.frame, shortTimer, func() error {
 		for _, r := range held {
 			var err error
 			switch {

@@ -3,8 +3,6 @@ package browser
 import (
 	"context"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/chromedp/cdproto/input"
 
@@ -41,7 +39,7 @@ func (w *Window) Press(ctx context.Context, target *Target, key Key, commit Comm
 		return Effect{}, err
 	}
 	var seen arrival
-	effect, err := t.perform(ctx, target.world.frame, pressing, func() (err error) {
+	effect, err := t.perform(ctx, target.world.frame, shortTimer, func() (err error) {
 		seen, err = target.keys(ctx, nil, func() []*cdpbridge.Pending { return t.keystroke(key) })
 		return err
 	})
@@ -49,99 +47,20 @@ func (w *Window) Press(ctx context.Context, target *Target, key Key, commit Comm
 	return effect, err
 }
 
-// maxSlowText bounds typing key by key.
-const maxSlowText = 200
-
-// Type replaces what a field holds, and reads it back.
-func (w *Window) Type(ctx context.Context, target *Target, text string, slowly bool, commit Commit) (Effect, error) {
-	wd, t := target.world, target.world.tab
-	at, err := target.aim(ctx, object{"field": true, "text": text})
-	if err == nil {
-		err = commit()
-	}
-	if err != nil {
-		return Effect{}, err
-	}
-	if at.Entry == "value" {
-		return wd.set(ctx, "setValue", object{"ref": target.Ref, "text": text}, text)
-	}
-	short := utf8.RuneCountInString(text) <= maxSlowText
-	var seen arrival
-	effect, err := t.perform(ctx, wd.frame, entering, func() (err error) {
-		seen, err = target.keys(ctx, &text, func() []*cdpbridge.Pending {
-			// Left where it was, the pointer would hover over whichever suggestion appears there.
-			if t.pointer != at.Point {
-				t.mouse("mouseMoved", at.Point, "none", 0, 0)
-			}
-			return t.typing(text, slowly && short)
-		})
-		if err != nil || slowly || !short || seen.Value == nil || sameCharacters(*seen.Value, text) {
-			return err
-		}
-		// A masked field may follow keys only. The settling that has begun would not cover them.
-		t.begin(wd.frame, entering)
-		if err := wd.call(ctx, "focus", object{"ref": 0, "selectAll": true}, nil); err != nil {
-			return err
-		}
-		return t.waitAll(ctx, append(t.typing("", true), t.typing(text, true)...)...)
-	})
-	if err != nil || effect.lingered || seen.Value == nil {
-		return wd.withValue(ctx, effect, text), err
-	}
-	effect.Value = seen.Value
-	return effect, nil
-}
-
 // set has a script set a field that takes no keys.
 func (wd *world) set(ctx context.Context, call string, args object, entered string) (Effect, error) {
 	t := wd.tab
-	effect, err := t.perform(ctx, wd.frame, choosing, func() error {
+	effect, err := t.perform(ctx, wd.frame, debounce, func() error {
 		t.w.update(func() { t.inputSeen = true })
 		return wd.call(ctx, call, args, nil)
 	})
 	return wd.withValue(ctx, effect, entered), err
 }
 
-// sameCharacters ignores the punctuation and case that a mask adds.
-func sameCharacters(a, b string) bool {
-	bare := func(text string) string {
-		return strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) {
-				return unicode.ToLower(r)
-			}
-			return -1
-		}, text)
-	}
-	return bare(a) == bare(b)
-}
-
 func (wd *world) withValue(ctx context.Context, effect Effect, entered string) Effect {
 	// A field that has gone, with its page perhaps, has no value to report.
 	_ = wd.call(ctx, "readBack", object{"entered": entered}, &effect.Value)
 	return effect
-}
-
-// typing inserts text at once but for its last character, whose key events wake suggestion lists.
-// A line break is never a key, since Enter may submit.
-func (t *tab) typing(text string, keyByKey bool) []*cdpbridge.Pending {
-	if text == "" {
-		return t.keystroke(Key{name: "Backspace", code: "Backspace", number: 8})
-	}
-	var pendings []*cdpbridge.Pending
-	start := 0
-	insert := func(end int) {
-		if start < end {
-			pendings = append(pendings, send(t.session, input.InsertText, input.InsertTextParams{Text: text[start:end]}))
-		}
-	}
-	for i, r := range text {
-		if ' ' <= r && r < unicode.MaxASCII && (keyByKey || i == len(text)-1) {
-			insert(i)
-			pendings, start = append(pendings, t.keystroke(characterKey(r))...), i+1
-		}
-	}
-	insert(len(text))
-	return pendings
 }
 
 // Choose sets a native select.

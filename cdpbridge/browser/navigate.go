@@ -14,7 +14,7 @@ func (w *Window) Navigate(ctx context.Context, url string) (Effect, error) {
 		return Effect{}, err
 	}
 	var result page.NavigateResult
-	effect, err := t.perform(ctx, nil, loading, func() error {
+	effect, err := t.perform(ctx, nil, 0, func() error {
 		limited, cancel := context.WithTimeout(ctx, navigationLimit)
 		defer cancel()
 		err := t.wait(limited, send(t.session, page.Navigate, page.NavigateParams{URL: url}), &result)
@@ -47,7 +47,7 @@ func (w *Window) Back(ctx context.Context) (Effect, error) {
 	if history.CurrentIndex < 1 || !w.options.Judge.MayRead(history.Entries[history.CurrentIndex-1].URL) {
 		return Effect{}, refuse(Unfit, "there is no earlier page on an allowed host")
 	}
-	return t.perform(ctx, nil, loading, func() error {
+	return t.perform(ctx, nil, 0, func() error {
 		w.update(func() { t.expect(waitRequested, assetGrace) })
 		params := page.NavigateToHistoryEntryParams{EntryID: history.Entries[history.CurrentIndex-1].ID}
 		return t.wait(ctx, send(t.session, page.NavigateToHistoryEntry, params), nil)

@@ -38,7 +38,7 @@ func (w *Window) Click(ctx context.Context, target *Target, how Click, commit Co
 		return Effect{}, err
 	}
 	var seen arrival
-	effect, err := t.perform(ctx, target.world.frame, pressing, func() error {
+	effect, err := t.perform(ctx, target.world.frame, shortTimer, func() error {
 		for attempt := 0; ; attempt++ {
 			seen, err = target.guarded(ctx, arming{above: at.above}, func() []*cdpbridge.Pending {
 				pendings := []*cdpbridge.Pending{t.mouse("mouseMoved", at.Point, "none", 0, 0)}
@@ -72,7 +72,7 @@ func (w *Window) Hover(ctx context.Context, target *Target, commit Commit) (Effe
 	if err != nil {
 		return Effect{}, err
 	}
-	return t.perform(ctx, target.world.frame, pressing, func() error {
+	return t.perform(ctx, target.world.frame, shortTimer, func() error {
 		_, err := target.guarded(ctx, arming{}, func() []*cdpbridge.Pending {
 			return []*cdpbridge.Pending{t.mouse("mouseMoved", at.Point, "none", 0, 0)}
 		})
@@ -108,7 +108,7 @@ func (w *Window) Drag(ctx context.Context, from, to *Target, commit Commit) (Eff
 	if err := commit(); err != nil {
 		return Effect{}, err
 	}
-	return t.perform(ctx, from.world.frame, pressing, func() error {
+	return t.perform(ctx, from.world.frame, shortTimer, func() error {
 		w.update(func() { t.dragged = nil })
 		send(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
 		defer send(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{})
@@ -160,7 +160,7 @@ func (w *Window) Scroll(ctx context.Context, target *Target, direction string, s
 	if err != nil {
 		return scrolled, Effect{}, err
 	}
-	effect, err := target.world.tab.perform(ctx, target.world.frame, pressing, func() error {
+	effect, err := target.world.tab.perform(ctx, target.world.frame, shortTimer, func() error {
 		return target.world.call(ctx, "scroll", object{"ref": target.Ref, "direction": direction, "screens": screens}, &scrolled)
 	})
 	return scrolled, effect, err

@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -15,6 +14,10 @@ const (
 	navigationLimit = 30 * time.Second
 	// assetGrace is how long images, frames and late scripts may hold up a page that is otherwise ready.
 	assetGrace = 1500 * time.Millisecond
+	// shortTimer is the longest timer that counts as part of a click. A toast's is longer.
+	shortTimer = 1200 * time.Millisecond
+	// debounce is the same for typing, where autosave and suggestions wait for a pause.
+	debounce = 2500 * time.Millisecond
 )
 
 // Keys of tab.waits, beside frame and request ids. One that starts with "!" outlives a navigation.
@@ -33,32 +36,6 @@ type Effect struct {
 	Unseen bool
 	// Value is what the field holds afterwards, if it could be read.
 	Value *string
-	// lingered is true unless every document says that it had nothing to wait for.
-	lingered bool
-}
-
-// gesture tells a page's script what to wait for.
-type gesture struct {
-	// Timers is the longest timer, in milliseconds, that counts as part of the action.
-	Timers int64 `json:"timers"`
-	// Text is true if the action only enters text.
-	Text bool `json:"text"`
-}
-
-var (
-	loading = gesture{}
-	// A toast's timer is longer than this.
-	pressing = gesture{Timers: 1200}
-	// Autosave and suggestions wait for a pause.
-	choosing = gesture{Timers: 2500}
-	entering = gesture{Timers: 2500, Text: true}
-)
-
-// round is one asking of a tab's documents to come to rest.
-type round struct {
-	pages    []*world
-	replies  []*cdpbridge.Pending
-	activity int
 }
 
 // expect must be called under the lock.
@@ -69,9 +46,19 @@ func (t *tab) expect(what string, within time.Duration) {
 
 // perform marks the start of an action, dispatches it, and waits for what it causes.
 // Input takes another way into the page than the mark, so dispatch must await a script first.
-func (t *tab) perform(ctx context.Context, f *frame, g gesture, dispatch func() error) (Effect, error) {
-	t.begin(f, g)
-	defer t.w.update(func() { t.acting, t.ahead = nil, nil })
+func (t *tab) perform(ctx context.Context, f *frame, timers time.Duration, dispatch func() error) (Effect, error) {
+	t.w.update(func() {
+		t.acting, t.downloaded = f, false
+		if f != nil && t.dialog == nil {
+			for _, wd := range t.pagesToSettle(false) {
+				wd.startPage("begin", object{"timers": timers.Milliseconds()})
+			}
+		}
+		if f == nil {
+			t.acting = t.top
+		}
+	})
+	defer t.w.update(func() { t.acting, t.inert = nil, nil })
 	if err := dispatch(); err != nil && !errors.Is(err, ErrDialog) {
 		return Effect{}, err
 	}
@@ -83,23 +70,11 @@ func (t *tab) perform(ctx context.Context, f *frame, g gesture, dispatch func() 
 	return effect, err
 }
 
-// begin marks the start of an action in a frame, or with none the start of a navigation.
-func (t *tab) begin(f *frame, g gesture) {
-	t.w.update(func() {
-		t.acting, t.downloaded, t.ahead = cmp.Or(f, t.top), false, nil
-		if f != nil && t.dialog == nil {
-			for _, wd := range t.pagesToSettle(false) {
-				wd.startPage("begin", g)
-			}
-		}
-	})
-}
-
 // pagesToSettle must be called under the lock.
 func (t *tab) pagesToSettle(withLoaded bool) []*world {
 	var pages []*world
 	for _, f := range t.frames {
-		if f.page != nil && (f == t.top || f == t.acting || (withLoaded && f.namedIn == nil)) && t.readable(f) {
+		if f.page != nil && f.page != t.inert && (f == t.top || f == t.acting || (withLoaded && f.namedIn == nil)) && t.readable(f) {
 			pages = append(pages, f.page)
 		}
 	}
@@ -112,6 +87,8 @@ func (t *tab) settle(ctx context.Context) (Effect, error) {
 	var effect Effect
 	deadline := time.Now().Add(w.options.Deadline)
 	for {
+		var pages []*world
+		var activity int
 		var halted error
 		err := w.await(ctx, func() (until time.Time) {
 			if halted = context.Cause(t.usable); halted != nil {
@@ -126,6 +103,7 @@ func (t *tab) settle(ctx context.Context) (Effect, error) {
 					until = limit
 				}
 			}
+			pages, activity = t.pagesToSettle(true), t.activity
 			return until
 		})
 		if err == nil && errors.Is(halted, ErrLost) {
@@ -134,19 +112,11 @@ func (t *tab) settle(ctx context.Context) (Effect, error) {
 		if err != nil || halted != nil {
 			return effect, err
 		}
-		left := max(time.Until(deadline), 200*time.Millisecond)
-		w.mu.Lock()
-		r := t.ahead
-		if t.ahead = nil; r == nil || r.activity != t.activity {
-			r = t.startRound(left)
-			effect.lingered = true
-		}
-		w.mu.Unlock()
-		calm := t.finishRound(ctx, r, left, &effect)
+		calm := t.settlePages(ctx, pages, deadline, &effect)
 
 		w.mu.Lock()
 		rulings := w.lastRuling
-		calm = calm && r.activity == t.activity && t.usable.Err() == nil
+		calm = calm && activity == t.activity && t.usable.Err() == nil
 		w.mu.Unlock()
 		select {
 		case <-rulings:
@@ -177,40 +147,27 @@ func (t *tab) endSettling(ctx context.Context, calm bool, effect *Effect) error 
 	return nil
 }
 
-// startRound must be called under the lock.
-func (t *tab) startRound(limit time.Duration) *round {
-	r := &round{pages: t.pagesToSettle(true), activity: t.activity}
-	for _, wd := range r.pages {
-		r.replies = append(r.replies, wd.startPage("settle", object{"quiet": t.w.options.Quiet.Milliseconds(), "timeout": limit.Milliseconds()}))
-	}
-	return r
-}
-
-// settleAhead starts the first round while the action still awaits another reply.
-func (t *tab) settleAhead() {
-	t.w.mu.Lock()
-	defer t.w.mu.Unlock()
-	if len(t.waits) == 0 {
-		t.ahead = t.startRound(t.w.options.Deadline)
-	}
-}
-
-// finishRound reports whether all documents came to rest.
-func (t *tab) finishRound(ctx context.Context, r *round, limit time.Duration, effect *Effect) bool {
+// settlePages asks each document's script to wait, and reports whether all came to rest.
+func (t *tab) settlePages(ctx context.Context, pages []*world, deadline time.Time, effect *Effect) bool {
+	left := max(time.Until(deadline), 200*time.Millisecond)
 	// The script is the page's to tamper with, so it gets no say in the deadline.
-	ctx, cancel := context.WithTimeout(ctx, limit+time.Second)
+	ctx, cancel := context.WithTimeout(ctx, left+time.Second)
 	defer cancel()
+	limits := object{"quiet": t.w.options.Quiet.Milliseconds(), "timeout": left.Milliseconds()}
+	pendings := make([]*cdpbridge.Pending, len(pages))
+	for i, wd := range pages {
+		pendings[i] = wd.startPage("settle", limits)
+	}
 	calm := true
-	for i, wd := range r.pages {
+	for i, wd := range pages {
 		var reply struct {
 			Value *struct {
 				Calm        bool `json:"calm"`
 				Changed     bool `json:"changed"`
 				Downloading bool `json:"downloading"`
-				Prompt      bool `json:"prompt"`
 			} `json:"value"`
 		}
-		if wd.returned(ctx, r.replies[i], &reply) != nil {
+		if wd.returned(ctx, pendings[i], &reply) != nil {
 			calm = false
 			// Its document is going. Asking again before Chrome says so would only spin.
 			_ = t.w.awaitWithin(ctx, 100*time.Millisecond, func() bool { return wd.frame.page != wd || t.usable.Err() != nil })
@@ -221,7 +178,6 @@ func (t *tab) finishRound(ctx context.Context, r *round, limit time.Duration, ef
 				t.w.update(t.expectDownload)
 			}
 		}
-		effect.lingered = effect.lingered || reply.Value == nil || !reply.Value.Prompt
 	}
 	return calm
 }

@@ -34,8 +34,8 @@ type tab struct {
 	// activity counts what may change the page again.
 	activity int
 	acting   *frame
-	// ahead is a round of settling that the action under way has started.
-	ahead     *round
+	// inert is a document in which the action under way has left nothing to wait for.
+	inert     *world
 	inputSeen bool
 	// leaving is true from the start of the top frame's navigation until its answer.
 	leaving bool

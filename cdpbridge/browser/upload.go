@@ -44,7 +44,7 @@ func (w *Window) Upload(ctx context.Context, target *Target, files []File, commi
 	if err := commit(); err != nil {
 		return Effect{}, err
 	}
-	return t.perform(ctx, target.world.frame, pressing, func() error {
+	return t.perform(ctx, target.world.frame, shortTimer, func() error {
 		w.update(func() { t.inputSeen, t.chooser = true, nil })
 		return target.world.call(ctx, "attachFiles", object{"ref": target.Ref, "files": files}, nil)
 	})

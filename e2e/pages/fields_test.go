@@ -16,11 +16,12 @@ const tracked = `<input id=f aria-label=Field><script>
 func TestTheAppHoldsExactlyWhatWasTyped(t *testing.T) {
 	plain := func(field string) string { return field + `<script>f.oninput = () => state = f.value</script>` }
 	for name, c := range map[string]struct{ page, text, want string }{
-		"controlled, retyped": {page: tracked, text: "new"},
-		"controlled, cleared": {page: tracked, text: ""},
-		"accents, CJK, emoji": {page: tracked, text: "Café 東京 👩‍👩‍👧 ß."},
-		"lines":               {page: plain(`<textarea id=f aria-label=Field>old</textarea>`), text: "one\ntwo\n"},
-		"rich text":           {page: `<div contenteditable id=f aria-label=Field oninput="state = innerText"><p>old <b>text</b></p></div>`, text: "new words"},
+		"controlled, retyped":       {page: tracked, text: "new"},
+		"controlled, cleared":       {page: tracked, text: ""},
+		"accents, CJK, emoji":       {page: tracked, text: "Café 東京 👩‍👩‍👧 ß."},
+		"named like a DOM property": {page: plain(`<form><input id=f aria-label=Field name=parentNode></form>`), text: "new"},
+		"lines":                     {page: plain(`<textarea id=f aria-label=Field>old</textarea>`), text: "one\ntwo\n"},
+		"rich text":                 {page: `<div contenteditable id=f aria-label=Field oninput="state = innerText"><p>old <b>text</b></p></div>`, text: "new words"},
 		"editor with a model": {page: `<div contenteditable id=f aria-label=Field>old</div><script>f.onbeforeinput = (e) => {
 			e.preventDefault(); f.textContent = state = (getSelection().isCollapsed ? f.textContent : '') + (e.data ?? ''); getSelection().collapse(f, f.childNodes.length) }</script>`, text: "new words"},
 		"date":     {page: plain(`<input id=f aria-label=Field type=date>`), text: "2026-02-28"},

@@ -219,7 +219,9 @@ export function arm({ ref, keys = false, selectAll }) {
 
 /** @param {{entered: string | null}} ask */
 export function disarm({ entered }) {
-  const seen = { outcome: armed?.outcome ?? "", value: armed?.keys ? readBack({ entered }) : null };
+  // Only the page's own world knows, and it says yes by cancelling the event.
+  const inert = entered !== null && !dispatchEvent(new Event("chaperone-inert", { cancelable: true }));
+  const seen = { outcome: armed?.outcome ?? "", value: armed?.keys ? readBack({ entered }) : null, inert };
   armed = null;
   return seen;
 }

@@ -32,8 +32,6 @@ let downloading = false;
 let deferred = false;
 /** The page hears events that come a task after their cause, and that nothing here can foresee. */
 let hearsLate = false;
-let typing = false;
-let settlings = 0;
 /** @type {Set<unknown>} */
 const pending = new Set();
 /** @type {Map<string, number>} */
@@ -148,6 +146,7 @@ const observer = new MutationObserver((records) => {
 // Chrome tells the debugger of a download only some time after the page has asked for it.
 win.navigation?.addEventListener("navigate", (/** @type {any} */ event) => {
   downloading ||= event.downloadRequest !== null;
+  defer();
 });
 
 /** @param {number} ms */
@@ -221,36 +220,36 @@ for (const name of ["back", "forward", "go"]) {
   });
 }
 
-/** @param {{timers: number, text?: boolean}} action text: it only enters text */
-export function begin({ timers, text = false }) {
+/** @param {{timers: number}} limits */
+export function begin({ timers }) {
   latest = { action: Math.max(latest.action, 0) + 1, depth: 0 };
   longestTimer = timers;
   changed = false;
   begunAt = changedAt = performance.now();
   downloading = deferred = false;
-  typing = text;
-  settlings++;
   pending.clear();
   requested.clear();
   earlierAnimations = new Set(document.getAnimations());
   observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
 }
 
-/** Whether the action only entered text, and the page has had nothing to say or to start. */
-function wasInert() {
+// Asked once text has been entered: has the page had nothing to say, and nothing to start?
+listen.call(window, "chaperone-inert", (/** @type {Event} */ question) => {
   const hearers = [win];
-  for (let at = /** @type {Node | null} */ (document.activeElement); at; at = at.parentNode) hearers.push(at);
+  for (
+    let at = /** @type {Node | null} */ (document.activeElement);
+    at;
+    at = Reflect.get(Node.prototype, "parentNode", at)
+  )
+    hearers.push(at);
   const handled = hearers.some((hearer) => LATE_EVENTS.some((type) => hearer[`on${type}`]));
-  return typing && !changed && !deferred && !hearsLate && !handled && pending.size === 0 && !animating();
-}
+  if (!(changed || deferred || hearsLate || handled || pending.size > 0 || animating())) question.preventDefault();
+});
 
-/** Resolves once what the action caused is over, or a later call has taken over. @param {{quiet: number, timeout: number}} limits */
+/** Resolves once what the action caused is over. @param {{quiet: number, timeout: number}} limits */
 export async function settle({ quiet, timeout }) {
   const start = performance.now();
-  const settling = ++settlings;
-  // After input Chrome runs no task until it has drawn, which text that started nothing need not wait for.
-  const prompt = quiet === 0 && wasInert();
-  let calm = prompt;
+  let calm = false;
   while (!calm && performance.now() < start + timeout) {
     const before = posted;
     if (pending.size > 0) await pause(start + timeout - performance.now());
@@ -260,11 +259,10 @@ export async function settle({ quiet, timeout }) {
       await nextTurn();
       calm = pending.size === 0 && !animating() && (posted === before || performance.now() - start > LONGEST_ANIMATION);
     }
-    if (settling !== settlings) return null;
   }
   observer.disconnect();
-  const reply = { calm, changed, downloading, prompt };
-  downloading = typing = false;
+  const reply = { calm, changed, downloading };
+  downloading = false;
   return reply;
 }
 

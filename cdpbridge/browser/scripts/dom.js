@@ -64,9 +64,13 @@ export function collectHints() {
   window.dispatchEvent(new Event("chaperone-ask"));
 }
 
+/** A field named "parentNode" shadows its form's. @param {Node} node @returns {Node | null} */
+const plainParent = (node) =>
+  node instanceof HTMLFormElement ? Reflect.get(Node.prototype, "parentNode", node) : node.parentNode;
+
 /** @param {Node} node @returns {Element | null} */
 export function parentOf(node) {
-  const parent = /** @type {Element} */ (node).assignedSlot ?? node.parentNode;
+  const parent = /** @type {Element} */ (node).assignedSlot ?? plainParent(node);
   if (parent instanceof ShadowRoot) return parent.host;
   if (!(parent instanceof Element)) return null;
   // assignedSlot keeps quiet about closed roots.

@@ -44,6 +44,12 @@ const calls = {
   setValue,
   snapshot,
   survey,
+  // In a frame, the frames above have to be asked too.
+  describeAndAim: async (ask) => {
+    const element = describe(ask);
+    const spot = window === top ? await aim({ ...ask, field: true, stay: true, patience: 0 }).catch(() => null) : null;
+    return { ...element, spot };
+  },
   addClosedRoot: (_, root) => addClosedRoot(root),
   rememberChooser: (_, input) => rememberChooser(input),
   nameFrame: ({ frame }, owner) => void frameIds.set(owner, frame),

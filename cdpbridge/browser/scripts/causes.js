@@ -233,17 +233,15 @@ export function begin({ timers }) {
   observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
 }
 
+/** Whether a node, or anything above it, has a late event's handler as a property. @param {any} node @returns {boolean} */
+const handlesLate = (node) =>
+  LATE_EVENTS.some((type) => (node ?? win)[`on${type}`]) ||
+  (node !== null && handlesLate(Reflect.get(Node.prototype, "parentNode", node)));
+
 // Asked once text has been entered: has the page had nothing to say, and nothing to start?
 listen.call(window, "chaperone-inert", (/** @type {Event} */ question) => {
-  const hearers = [win];
-  for (
-    let at = /** @type {Node | null} */ (document.activeElement);
-    at;
-    at = Reflect.get(Node.prototype, "parentNode", at)
-  )
-    hearers.push(at);
-  const handled = hearers.some((hearer) => LATE_EVENTS.some((type) => hearer[`on${type}`]));
-  if (!(changed || deferred || hearsLate || handled || pending.size > 0 || animating())) question.preventDefault();
+  const stirred = changed || deferred || pending.size > 0 || animating();
+  if (!stirred && !hearsLate && !handlesLate(document.activeElement)) question.preventDefault();
 });
 
 /** Resolves once what the action caused is over. @param {{quiet: number, timeout: number}} limits */

@@ -28,7 +28,7 @@ func (w *Window) register(id int) *tab {
 	t.usable, t.interrupt = context.WithCancelCause(w.life)
 	w.update(func() {
 		if i := slices.IndexFunc(w.tabs, func(old *tab) bool { return old.id == id }); i >= 0 {
-			w.tabs[i] = t
+			t.kept, w.tabs[i] = w.tabs[i].kept, t
 		} else {
 			w.tabs = append(w.tabs, t)
 		}
@@ -59,6 +59,7 @@ func (t *tab) equip(ctx context.Context, s *cdpbridge.Session) error {
 		// This costs the memory cache, but a worker would pass off the tab's requests as those of other tabs.
 		send(s, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}),
 		send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName}),
+		send(s, runtime.AddBinding, runtime.AddBindingParams{Name: secretsBinding, ExecutionContextName: worldName}),
 		send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: scripts().world, WorldName: worldName, RunImmediately: new(true)}),
 		send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: scripts().page, RunImmediately: new(true)}),
 		send(s, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true}),
@@ -98,22 +99,4 @@ func (w *Window) take(ctx context.Context, id int) (*tab, error) {
 		return t, t.lost
 	}
 	return t, nil
-}
-
-// standDown rejects what is parked and stops the parking, before the debugger leaves.
-func (t *tab) standDown(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	var pendings []*cdpbridge.Pending
-	t.w.mu.Lock()
-	for _, f := range t.frames {
-		if f.page != nil && t.lost == nil {
-			pendings = append(pendings, f.page.startPage("standDown", nil))
-		}
-	}
-	t.w.mu.Unlock()
-	for _, pending := range pendings {
-		// A page that does not hear this gives up by itself, and sends nothing.
-		_ = t.wait(ctx, pending, nil)
-	}
 }

@@ -71,6 +71,7 @@ func (t *tab) handle(event cdpbridge.Event) {
 		case event.Reason == cdpbridge.ReasonForeignFrame:
 			t.lose(ErrForeignFrame)
 		default:
+			t.kept = t.kept || event.Reason == cdpbridge.ReasonLeftGroup
 			t.lose(fmt.Errorf("%w: %s", ErrLost, detachReasons[event.Reason]))
 		}
 	default:
@@ -95,7 +96,7 @@ var handlers map[string]func(*tab, cdpbridge.Event)
 func init() {
 	handlers = map[string]func(*tab, cdpbridge.Event){
 		"Fetch.requestPaused":       on((*tab).requestPaused),
-		"Runtime.bindingCalled":     on((*tab).requestParked),
+		"Runtime.bindingCalled":     on((*tab).bindingCalled),
 		"Network.requestWillBeSent": on((*tab).requestStarted),
 		"Network.loadingFinished":   on((*tab).requestEnded),
 		"Network.loadingFailed":     on((*tab).requestEnded),
@@ -204,7 +205,11 @@ func (t *tab) frameNavigated(_ string, e *page.EventFrameNavigated) {
 	t.dropChildren(e.Frame.ID)
 	t.navigated(e.Frame)
 	if t.top == t.frames[e.Frame.ID] {
-		t.inputSeen, t.leaving, t.chooser = false, false, nil
+		t.inputSeen, t.leaving, t.chooser, t.announced = false, false, nil, nil
+		t.muted = t.muted && t.closing
+		if isWeb(t.top.url) {
+			t.inherited = nil
+		}
 		clear(t.addresses)
 		for key := range t.waits {
 			if key != waitPopup && key[0] != '!' {

@@ -41,6 +41,8 @@ type world struct {
 	number    int
 	// heard is the end of the refs that this world reported.
 	heard int
+	// secrets are the fields that this world last reported.
+	secrets []Field
 }
 
 // refRange says which world gave out the refs from first to before end.

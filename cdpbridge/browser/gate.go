@@ -1,34 +1,54 @@
 package browser
 
 import (
-	"encoding/json"
+	"cmp"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/runtime"
 )
 
-func (t *tab) newRequest(method, url string, kind RequestKind) *Request {
-	place := t.place()
-	return &Request{Method: method, URL: url, Kind: kind, Tab: t.id, Document: place.Document, PageURL: place.URL, AfterInput: t.inputSeen, tab: t}
+func (t *tab) newRequest(method, url string, kind RequestKind, from *frame) *Request {
+	place, secrets := t.place(), t.secrets(from)
+	return &Request{
+		Method: method, URL: url, Kind: kind, Tab: t.id, Document: place.Document, PageURL: place.URL, AfterInput: t.inputSeen,
+		tab: t, secrets: func() []Field { return secrets }, judged: make(chan struct{}), decided: new(atomic.Bool),
+	}
+}
+
+// setBody keeps a body within MaxBody. A multipart one stays whole, for the fields that follow its files.
+func (r *Request) setBody(body []byte, incomplete bool) {
+	r.Body, r.Incomplete = body, incomplete || len(body) > MaxBody
+	if len(body) > MaxBody && !strings.HasPrefix(r.ContentType, "multipart/") {
+		r.Body = body[:MaxBody]
+	}
 }
 
 // judge rules on a request off the event loop, in order unless it is a plain asset.
 func (t *tab) judge(r *Request, carryOut func(Ruling)) {
 	w := t.w
-	if r.Kind == Asset && r.Method == http.MethodGet {
-		w.workers.Go(func() { carryOut(w.options.Judge.Rule(w.life, r)) })
-		return
+	rule := func() {
+		defer close(r.judged)
+		carryOut(w.options.Judge.Rule(w.life, r))
 	}
+	if r.Kind == Asset && r.Method == http.MethodGet {
+		w.workers.Go(rule)
+	} else {
+		w.inOrder(rule)
+	}
+}
+
+// inOrder must be called under the lock.
+func (w *Window) inOrder(rule func()) {
 	before, done := w.lastRuling, make(chan struct{})
 	w.lastRuling = done
 	w.workers.Go(func() {
 		defer close(done)
 		<-before
-		carryOut(w.options.Judge.Rule(w.life, r))
+		rule()
 	})
 }
 
@@ -51,11 +71,12 @@ type pausedRequest struct {
 		HasPostData bool                     `json:"hasPostData"`
 		Entries     []*network.PostDataEntry `json:"postDataEntries"`
 	} `json:"request"`
-	FrameID      cdp.FrameID `json:"frameId"`
-	ResourceType string      `json:"resourceType"`
-	NetworkID    string      `json:"networkId"`
-	Status       int         `json:"responseStatusCode"`
-	Failure      string      `json:"responseErrorReason"`
+	FrameID      cdp.FrameID          `json:"frameId"`
+	ResourceType string               `json:"resourceType"`
+	NetworkID    string               `json:"networkId"`
+	Status       int                  `json:"responseStatusCode"`
+	Failure      string               `json:"responseErrorReason"`
+	ReplyHeaders []*fetch.HeaderEntry `json:"responseHeaders"`
 }
 
 func (t *tab) kindOf(resourceType string, frame cdp.FrameID) RequestKind {
@@ -82,75 +103,51 @@ func (t *tab) requestPaused(session string, e *pausedRequest) {
 		chain = string(e.RequestID)
 	}
 	if e.Status != 0 || e.Failure != "" {
-		w.answered(chain, e.Status)
-		send(s, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: e.RequestID})
+		w.replyPaused(s, chain, e)
 		return
 	}
-	r := t.newRequest(e.Request.Method, e.Request.URL, t.kindOf(e.ResourceType, e.FrameID))
-	r.Chain, r.ContentType = chain, header(e.Request.Headers, "Content-Type")
-	for _, entry := range e.Request.Entries {
-		r.Body = append(r.Body, entry.Bytes...)
+	r := t.newRequest(e.Request.Method, e.Request.URL, t.kindOf(e.ResourceType, e.FrameID), t.frames[e.FrameID])
+	abort := func() {
+		// Any other reason would replace the page with an error page.
+		send(s, fetch.FailRequest, fetch.FailRequestParams{RequestID: e.RequestID, ErrorReason: "Aborted"})
 	}
-	r.Incomplete = e.Request.HasPostData && len(r.Body) == 0
-	if script, ok := t.workers[session]; ok {
+	script, fromWorker := t.workers[session]
+	if t.muted && !fromWorker && (r.Kind != Navigation || r.Method != http.MethodGet) {
+		abort()
+		return
+	}
+	headers := e.Request.Headers
+	r.Chain, r.ContentType = chain, header(headers, "Content-Type")
+	r.Override = cmp.Or(header(headers, "X-HTTP-Method-Override"), header(headers, "X-HTTP-Method"), header(headers, "X-Method-Override"))
+	var body []byte
+	for _, entry := range e.Request.Entries {
+		body = append(body, entry.Bytes...)
+	}
+	r.setBody(body, e.Request.HasPostData && len(body) == 0)
+	if fromWorker {
 		// Our tabs bypass the worker, so a page's request that it passes on is another tab's.
 		referrer := header(e.Request.Headers, "Referer")
 		r.Shared = referrer != "" && referrer != script
 		r.AfterInput = true
 	} else if f := t.frames[e.FrameID]; f != nil && e.ResourceType == "Document" {
-		r.from = f.world
+		r.from, r.target = t.sender(r, f), f
+	} else if r.Kind == Script || r.Kind == Beacon {
+		t.recognise(r)
 	}
 	t.judge(r, func(ruling Ruling) {
 		if ruling.Verdict != Pass {
-			// Any other reason would replace the page with an error page.
-			send(s, fetch.FailRequest, fetch.FailRequestParams{RequestID: e.RequestID, ErrorReason: "Aborted"})
+			abort()
 			return
 		}
 		params := fetch.ContinueRequestParams{RequestID: e.RequestID}
-		if ruling.Answered != nil {
+		if ruling.Answered != nil || ruling.Reply != nil {
 			params.InterceptResponse = new(true)
 			w.update(func() {
-				if w.answers[chain] = ruling.Answered; w.lost != nil {
+				if w.answers[chain] = ruling; w.lost != nil {
 					w.answered(chain, 0)
 				}
 			})
 		}
 		send(s, fetch.ContinueRequest, params)
-	})
-}
-
-func (w *Window) answered(chain string, status int) {
-	if answered := w.answers[chain]; answered != nil {
-		delete(w.answers, chain)
-		answered(status)
-	}
-}
-
-func (t *tab) requestParked(session string, e *runtime.EventBindingCalled) {
-	var report struct {
-		ID                      int
-		Method, URL, Type, Body string
-		Socket                  bool
-	}
-	if e.Name != bindingName || json.Unmarshal([]byte(e.Payload), &report) != nil {
-		return
-	}
-	address, _, _ := strings.Cut(report.URL, "#")
-	r := t.newRequest(report.Method, address, Script)
-	if report.Socket {
-		r.Kind = Message
-	}
-	r.ContentType, r.Body, r.Parked, r.parkID = report.Type, []byte(report.Body), true, report.ID
-	for _, f := range t.frames {
-		if f.page != nil && f.page.sessionID == session && f.page.id == e.ExecutionContextID {
-			r.from = f.page
-		}
-	}
-	if r.from == nil {
-		return
-	}
-	t.judge(r, func(ruling Ruling) {
-		verdict := map[Verdict]string{Pass: "send", Hold: "hold", Block: "reject"}[ruling.Verdict]
-		r.from.startPage("answer", object{"id": r.parkID, "verdict": verdict})
 	})
 }

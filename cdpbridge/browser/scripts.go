@@ -11,8 +11,9 @@ import (
 var scriptFiles embed.FS
 
 const (
-	worldName   = "chaperone"
-	bindingName = "__chaperoneReport"
+	worldName      = "chaperone"
+	bindingName    = "__chaperoneReport"
+	secretsBinding = "__chaperoneSecrets"
 )
 
 // moduleSyntax is what makes the scripts modules for the linter and the type
@@ -35,8 +36,8 @@ type sources struct{ page, world, callPage, callWorld, takeSuspects, record, sto
 
 var scripts = sync.OnceValue(func() sources {
 	return sources{
-		page:          "'use strict'; if (!window.__chaperonePage) {" + script("causes", "parking", "hints", "page") + "}" + script("connect"),
-		world:         "'use strict'; {" + script("dom", "names", "refs", "controls", "suspects", "walk", "snapshot", "context", "describe", "seek", "options", "aim", "fields", "survey", "world") + "}",
+		page:          "'use strict'; if (!window.__chaperonePage) {" + script("prompts", "causes", "bodies", "parked", "parking", "sockets", "hints", "page") + "}" + script("connect"),
+		world:         "'use strict'; {" + script("dom", "names", "refs", "controls", "suspects", "walk", "snapshot", "context", "describe", "seek", "options", "aim", "fields", "leaving", "secrets", "survey", "world") + "}",
 		callPage:      script("call-page"),
 		callWorld:     script("call-world"),
 		takeSuspects:  script("take-suspects"),

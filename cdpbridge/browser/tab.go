@@ -25,6 +25,14 @@ type tab struct {
 	addresses map[network.RequestID]Request
 	lost      error
 	lent      bool
+	// kept is true for a tab of the person's, which stays open after the run.
+	kept bool
+	// muted is true while the page is being reloaded or is closing. All that it sends then is refused unjudged.
+	muted, closing bool
+	// announced are the page's calls that are on their way to the gate.
+	announced []announcement
+	// inherited are the secrets of the tab that opened this one, whose form may be its first request.
+	inherited []Field
 	dialog    *Dialog
 	// usable ends when a dialog opens or the tab is lost, either of which hangs calls.
 	usable    context.Context

@@ -31,9 +31,10 @@ func (w *Window) Adopt(ctx context.Context, id int) error {
 	if err := w.group.Adopt(ctx, id); err != nil {
 		return fmt.Errorf("%w: %w", ErrLost, err)
 	}
+	known := slices.ContainsFunc(w.openTabs(), func(t *tab) bool { return t.id == id })
 	t, err := w.take(ctx, id)
 	// The person may have typed already, so no later write counts as the page's own.
-	w.update(func() { w.current, t.inputSeen = t, true })
+	w.update(func() { w.current, t.inputSeen, t.kept = t, true, t.kept || !known })
 	return err
 }
 
@@ -157,6 +158,17 @@ func (w *Window) tabAt(index int) (*tab, error) {
 	return tabs[index], nil
 }
 
+// tabByID returns a tab that can be worked on.
+func (w *Window) tabByID(id int) (*tab, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	i := slices.IndexFunc(w.tabs, func(t *tab) bool { return t.id == id })
+	if i < 0 {
+		return nil, refuse(Stale, "that tab has closed")
+	}
+	return w.tabs[i], w.tabs[i].lost
+}
+
 // SelectTab makes a tab the current one, without taking the person's focus.
 func (w *Window) SelectTab(index int) error {
 	t, err := w.tabAt(index)
@@ -172,7 +184,7 @@ func (w *Window) CloseTab(ctx context.Context, index int) error {
 	if err != nil {
 		return err
 	}
-	t.standDown(ctx)
+	t.part(ctx)
 	w.update(func() { w.forget(t) })
 	return w.group.CloseTab(ctx, t.id)
 }
@@ -191,7 +203,7 @@ func (w *Window) adoptPopup(event cdpbridge.Event, opener *tab) {
 	t, err := w.take(ctx, event.Tab)
 	if err == nil {
 		w.update(func() {
-			t.inputSeen = opener.inputSeen
+			t.inputSeen, t.inherited = opener.inputSeen, opener.secrets(nil)
 			if isWeb(event.URL) {
 				t.expect(waitRequested, 2*time.Second)
 			}

@@ -47,7 +47,7 @@ type Window struct {
 	notices []string
 	// lastRuling closes when the latest request has been judged, which keeps writes in order.
 	lastRuling chan struct{}
-	answers    map[string]func(status int)
+	answers    map[string]Ruling
 	nextRef    int
 	refs       []refRange
 	worldCount int
@@ -95,7 +95,7 @@ func Open(ctx context.Context, b *cdpbridge.Browser, options Options) (*Window, 
 		group:      group,
 		changed:    make(chan struct{}),
 		lastRuling: make(chan struct{}),
-		answers:    map[string]func(int){},
+		answers:    map[string]Ruling{},
 		nextRef:    max(options.FirstRef, 1),
 	}
 	close(w.lastRuling)
@@ -109,10 +109,10 @@ func (w *Window) SetRules(ctx context.Context, rules cdpbridge.Rules) error {
 	return w.group.SetRules(ctx, rules)
 }
 
-// Close detaches and removes the rules. After an error it may be called again.
+// Close detaches and removes the rules. A page sends nothing as its tab closes. After an error it may be called again.
 func (w *Window) Close(ctx context.Context) error {
 	for _, t := range w.openTabs() {
-		t.standDown(ctx)
+		t.part(ctx)
 	}
 	err := w.group.Close(ctx)
 	w.end()

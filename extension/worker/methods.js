@@ -5,8 +5,8 @@ import { Refusal } from "./util.js";
 
 const METHODS = {
   DOM: "getFrameOwner resolveNode",
-  Emulation: "setFocusEmulationEnabled",
-  Fetch: "continueRequest enable failRequest",
+  Emulation: "setFocusEmulationEnabled setScriptExecutionDisabled",
+  Fetch: "continueRequest enable failRequest getResponseBody",
   Input: "dispatchDragEvent dispatchKeyEvent dispatchMouseEvent insertText setInterceptDrags",
   Network: "enable setBypassServiceWorker",
   Page: `addScriptToEvaluateOnNewDocument captureScreenshot enable getFrameTree getNavigationHistory

@@ -10,6 +10,8 @@ import { ignore, Refusal, within } from "./util.js";
 /** @import {Group, Tab} from "./state.js" */
 
 const CLOSE_MILLIS = 5000;
+/** A page behind a dialog answers no command. */
+const PAGE_MILLIS = 1000;
 
 /**
  * Detaches that are under way, which a new attach must not overtake.
@@ -94,9 +96,42 @@ function report(tab, reason) {
   emit({ kind: "detached", group: tab.group, tab: tab.id, reason });
 }
 
+/**
+ * Runs in a page, and ends the parking in each frame that it can reach.
+ * @param {any} scope
+ */
+function endParking(scope) {
+  try {
+    scope.__chaperonePage?.standDown();
+  } catch {
+    // Another origin's frame.
+  }
+  for (let i = 0; i < scope.length; i++) endParking(scope[i]);
+}
+
+/**
+ * Detaches from a tab that is to be the person's. A page that lost the daemon unawares would park
+ * its socket messages for ever, so it is told.
+ * @param {Tab} tab
+ */
+async function letGo(tab) {
+  const unaware = tab.state === "locked" && !groups.get(tab.group)?.rules.watch;
+  await lockDown(tab);
+  if (!unaware) return;
+  const target = { tabId: tab.id };
+  try {
+    await chrome.debugger.attach(target, "1.3");
+    const told = chrome.debugger.sendCommand(target, "Runtime.evaluate", { expression: `(${endParking})(window)` });
+    await within(told, PAGE_MILLIS, "the page is busy");
+  } catch {
+    // The tab has closed, or shows another extension's frame. A reload frees its page too.
+  }
+  await chrome.debugger.detach(target).catch(ignore);
+}
+
 /** @param {Tab} tab */
 export async function lend(tab) {
-  await lockDown(tab);
+  await letGo(tab);
   if (tab.state === "closed") throw new Refusal("detached", `tab ${tab.id} is closed`);
   tab.state = "lent";
   tab.held = false;
@@ -109,7 +144,7 @@ export async function lend(tab) {
  * @param {Tab} tab
  */
 export async function giveBack(tab) {
-  await lockDown(tab);
+  await letGo(tab);
   await ungroup(tab);
   exempt.add(tab.id);
 }
@@ -138,7 +173,7 @@ export async function close(tab) {
 }
 
 /**
- * Keeps a page from holding its tab open with a "Leave site?" dialog.
+ * Keeps a page from sending anything as it goes, and from holding its tab open with a "Leave site?" dialog.
  * @param {number} tabId
  * @returns {Promise<number>} The tab's id, which discarding may change.
  */
@@ -146,6 +181,9 @@ async function silence(tabId) {
   if (!(await isAttached(tabId))) return (await chrome.tabs.discard(tabId).catch(ignore))?.id ?? tabId;
   // The relay answers the dialog, which it hears of only with Page enabled.
   chrome.debugger.sendCommand({ tabId }, "Page.enable").catch(ignore);
+  // What an unload handler sends can outlive the tab, and with it the tab's rules.
+  const stopped = chrome.debugger.sendCommand({ tabId }, "Emulation.setScriptExecutionDisabled", { value: true });
+  await within(stopped, PAGE_MILLIS, "the page is busy").catch(ignore);
   return tabId;
 }
 

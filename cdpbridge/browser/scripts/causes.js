@@ -1,5 +1,15 @@
 // Runs in the page's own world. It tells what an action caused from what the
 // page does anyway, by following timers, requests and their continuations.
+import {
+  eventPrompt,
+  forgetTimer,
+  newPrompt,
+  noteAction,
+  notePost,
+  noteRequest,
+  noteTimer,
+  timerFired,
+} from "./prompts.js";
 
 /** @type {any} */
 export const win = window;
@@ -11,7 +21,8 @@ const LONGEST_ANIMATION = 1000;
 
 /**
  * Why code is running: the action it descends from (0 for none), and through how many timers and requests.
- * @typedef {{action: number, depth: number}} Cause
+ * It has a prompt only if it is known to descend from an input event.
+ * @typedef {{action: number, depth: number, prompt?: import("./prompts.js").Prompt}} Cause
  */
 /** @type {Cause} */
 export const AMBIENT = { action: 0, depth: 0 };
@@ -40,7 +51,8 @@ const requested = new Map();
 let earlierAnimations = new Set();
 let wake = () => {};
 
-export const cause = () => running ?? latest;
+/** @returns {Cause} */
+export const cause = () => running ?? { ...latest, prompt: eventPrompt() };
 /** @param {Cause} c */
 export const awaited = (c) => c.action !== 0 && c.action === latest.action && c.depth <= MAX_CHAIN;
 function defer() {
@@ -49,7 +61,8 @@ function defer() {
 /** The cause of a timer or request that is being started. */
 export function child() {
   defer();
-  return { action: cause().action, depth: cause().depth + 1 };
+  const c = cause();
+  return { ...c, depth: c.depth + 1 };
 }
 const LATE_EVENTS = ["message", "scroll", "select", "selectionchange"];
 /** @param {string} type of a listener that the page adds */
@@ -63,7 +76,7 @@ export const finish = (work) => pending.delete(work) && wake();
 export function enter(c) {
   running = c;
   const entry = ++entries;
-  let hops = 12;
+  let hops = c.prompt ? 100 : 12;
   const leave = () => {
     if (entry !== entries) return;
     if (hops-- > 0) queueMicrotask(leave);
@@ -84,7 +97,7 @@ function followTimers(set, clear, kind) {
     let c = child();
     /** @this {unknown} @param {unknown[]} args */
     function fire(...args) {
-      enter(c);
+      enter({ ...c, prompt: timerFired(kind + id) });
       // An interval's later ticks are the page's own rhythm.
       c = { action: c.action, depth: c.depth + MAX_CHAIN };
       finish(kind + id);
@@ -92,6 +105,7 @@ function followTimers(set, clear, kind) {
     }
     const id = call.call(self, fire, ...rest);
     const delay = Number(rest[0]) || 0;
+    noteTimer(kind + id, c.prompt, delay, set === "setInterval");
     if (awaited(c) && delay <= (set === "setInterval" ? longestTimer / 4 : longestTimer)) pending.add(kind + id);
     // An eased animation changes nothing in its first ticks.
     if (awaited(c) && set === "setInterval" && delay <= 50) animatedAt = performance.now() + 60;
@@ -99,6 +113,7 @@ function followTimers(set, clear, kind) {
   });
   wrap(win, clear, (call, self, args) => {
     finish(kind + args[0]);
+    forgetTimer(kind + args[0]);
     return call.apply(self, args);
   });
 }
@@ -124,8 +139,10 @@ for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) {
 /** Starts waiting for a request, unless it is the third of its kind: that is polling. @param {string} what @param {unknown} body @param {Cause} c */
 export function startRequest(what, body, c) {
   const work = {};
-  if (awaited(c)) {
+  if (awaited(c) || c.prompt) {
     const key = what.replace(/=(\d{9,}|0\.\d{6,})/g, "") + (typeof body === "string" ? body : "");
+    noteRequest(key, c.prompt);
+    if (!awaited(c)) return work;
     const times = (requested.get(key) ?? 0) + 1;
     requested.set(key, times);
     if (times <= 2) pending.add(work);
@@ -176,6 +193,7 @@ let posted = 0;
 const post = MessagePort.prototype.postMessage;
 wrap(MessagePort.prototype, "postMessage", (call, self, args) => {
   if (awaited(cause())) posted++;
+  notePost(self, cause().prompt);
   defer();
   return call.apply(self, args);
 });
@@ -223,6 +241,7 @@ for (const name of ["back", "forward", "go"]) {
 /** @param {{timers: number}} limits */
 export function begin({ timers }) {
   latest = { action: Math.max(latest.action, 0) + 1, depth: 0 };
+  noteAction(true);
   longestTimer = timers;
   changed = false;
   begunAt = changedAt = performance.now();
@@ -237,6 +256,9 @@ export function begin({ timers }) {
 const handlesLate = (node) =>
   LATE_EVENTS.some((type) => (node ?? win)[`on${type}`]) ||
   (node !== null && handlesLate(Reflect.get(Node.prototype, "parentNode", node)));
+
+// The isolated world is about to move the focus or set a value, whose events Chrome does not mark as input.
+listen.call(window, "chaperone-input", () => enter({ ...latest, prompt: newPrompt() }));
 
 // Asked once text has been entered: has the page had nothing to say, and nothing to start?
 listen.call(window, "chaperone-inert", (/** @type {Event} */ question) => {
@@ -259,6 +281,7 @@ export async function settle({ quiet, timeout }) {
     }
   }
   observer.disconnect();
+  noteAction(false);
   const reply = { calm, changed, downloading };
   downloading = false;
   return reply;

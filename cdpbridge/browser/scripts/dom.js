@@ -209,11 +209,25 @@ const conceals = onceWhileStill((element) => {
 export const isShown = (element) =>
   element.checkVisibility({ visibilityProperty: true }) && !lineage(element).some(conceals);
 
-const SECRET_AUTOCOMPLETE = /\b(current-password|new-password|one-time-code|cc-number|cc-csc|cc-exp)/;
+const SECRET_AUTOCOMPLETE = /\b(current-password|new-password|one-time-code|cc-number|cc-csc|cc-exp)/i;
 const SECRET_NAME =
   /(^| )(pass ?(word|wd|code|phrase)|pwd|pin|otp|totp|2fa|mfa|cvv2?|cvc|csc|(card|cc) ?(number|num|no)|(security|verification|one time|authentication) code)( |$)/;
 /** A field stays secret when the page's "show password" turns it into text. @type {WeakSet<Element>} */
 const secretFields = new WeakSet();
+
+/** Secret by its own word, whatever it is called. @param {HTMLInputElement} input */
+export const isDeclaredSecret = (input) =>
+  input.type === "password" || SECRET_AUTOCOMPLETE.test(input.getAttribute("autocomplete") ?? "");
+
+const MAX_WATCHED = 1000;
+/** The fields whose values the daemon is told. One in a shadow root is known from its events or a snapshot. @type {Set<HTMLInputElement>} */
+export const watchedFields = new Set();
+
+/** @param {HTMLInputElement} input */
+export function watchField(input) {
+  secretFields.add(input);
+  if (watchedFields.size < MAX_WATCHED) watchedFields.add(input);
+}
 
 /** @param {Element} element @param {string} name its accessible name */
 export function isSecret(element, name) {
@@ -224,9 +238,8 @@ export function isSecret(element, name) {
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, " ")
     .replace("pin code", "");
+  if (isDeclaredSecret(element)) watchField(element);
   const secret =
-    element.type === "password" ||
-    SECRET_AUTOCOMPLETE.test(element.getAttribute("autocomplete") ?? "") ||
     SECRET_NAME.test(words) ||
     /disc|circle|square/.test(getComputedStyle(element).getPropertyValue("-webkit-text-security"));
   if (secret) secretFields.add(element);

@@ -6,8 +6,12 @@ import { followOwnInput, resolve } from "./refs.js";
 /** The field last worked on. Typing may change its name or row, and it must still be read back. @type {Element | null} */
 let current = null;
 
+/** Tells the page's world that what follows is the agent's doing. */
+const markInput = () => dispatchEvent(new Event("chaperone-input"));
+
 /** @param {Element} element */
 function announce(element) {
+  markInput();
   element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   element.dispatchEvent(new Event("change", { bubbles: true }));
 }
@@ -53,6 +57,7 @@ export function focus({ ref, selectAll }) {
   const element = /** @type {HTMLElement} */ (ref ? resolve(ref) : current);
   current = element;
   if (element === document.body || element === document.documentElement) return;
+  markInput();
   element.focus({ preventScroll: true });
   if (!lineage(focusedElement()).includes(element)) throw new Refusal("unfit", "the target does not take the keyboard");
   if (!selectAll) return;
@@ -99,6 +104,7 @@ export function choose({ ref, values, dry }) {
   });
   if (dry) return;
   current = select;
+  markInput();
   select.focus({ preventScroll: true });
   for (const option of options) option.selected = chosen.includes(option);
   announce(select);
@@ -154,40 +160,4 @@ export async function scroll({ ref, direction, screens }) {
   await nextFrame();
   await nextFrame();
   return { moved: position() !== before, percent: room(box) > 0 ? Math.round((100 * position()) / room(box)) : 100 };
-}
-
-/** The entries of the form last sent: Chrome does not show the gate the bytes of files. @type {FormData | null} */
-let lastEntries = null;
-export function watchForms() {
-  addEventListener(
-    "formdata",
-    (event) => {
-      lastEntries = event.formData;
-    },
-    true,
-  );
-}
-
-/** Sends again a navigation that the gate aborted. The gate checks that it is the same. @param {{method: string, url: string, type: string, body: string}} request */
-export async function replay({ method, url, type, body }) {
-  if (method === "GET") return location.assign(url);
-  const multipart = type.startsWith("multipart/");
-  const plain = type.startsWith("text/plain");
-  const entries =
-    multipart || plain
-      ? (lastEntries ?? (await new Response(body, { headers: { "content-type": type } }).formData()))
-      : new URLSearchParams(body);
-  const form = Object.assign(document.createElement("form"), {
-    method,
-    action: url,
-    enctype: type.split(";")[0],
-    target: "_self",
-    hidden: true,
-  });
-  form.addEventListener("formdata", (event) => {
-    for (const [name, value] of entries) event.formData.append(name, value);
-  });
-  document.documentElement.append(form);
-  form.submit();
-  form.remove();
 }

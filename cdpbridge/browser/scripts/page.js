@@ -1,6 +1,19 @@
 // The entry to the page's own world. A page can tamper with all of it, so nothing
 // here is a boundary: the Fetch gate and the extension's rules are.
-import { begin, settle, win } from "./causes.js";
-import { parking } from "./parking.js";
+import { begin, setTimer, settle, win } from "./causes.js";
+import { allJudged, parking } from "./parked.js";
+import { owesTimer } from "./prompts.js";
 
-Object.defineProperty(win, "__chaperonePage", { value: { begin, settle, ...parking } });
+/**
+ * Resolves once the timers that input has set have fired, and says whether there were any.
+ * @param {{limit: number, left: number}} times
+ */
+async function awaitTimers({ limit, left }) {
+  const deadline = performance.now() + left;
+  if (!owesTimer(deadline, limit)) return false;
+  while (performance.now() < deadline && (owesTimer(deadline, limit) || !allJudged()))
+    await new Promise((resolve) => setTimer(resolve, 20));
+  return true;
+}
+
+Object.defineProperty(win, "__chaperonePage", { value: { awaitTimers, begin, settle, ...parking } });

@@ -1,153 +1,106 @@
-// Runs in the page's own world. It holds a write back while a person decides, so
+// Runs in the page's own world. It holds a request back while a person decides, so
 // that the page can carry on afterwards. A page can get round it, and then meets the Fetch gate.
-import {
-  AMBIENT,
-  adopt,
-  awaited,
-  cause,
-  child,
-  clearTimer,
-  enter,
-  finish,
-  follow,
-  listen,
-  MAX_CHAIN,
-  setTimer,
-  startRequest,
-  track,
-  win,
-  wrap,
-} from "./causes.js";
-
-/** @typedef {import("./causes.js").Cause} Cause */
-
-const stringify = JSON.stringify;
-const MAX_REPORTED_BODY = 4 << 20;
-
-/** @type {((message: string) => void) | undefined} */
-let report;
-let parkedCount = 0;
-let reports = Promise.resolve();
-/** @type {Map<number, {settle: (send: boolean) => void, timer: number, work: unknown}>} */
-const parked = new Map();
+import { classOf, contentOf, frozen, hasLargeFiles, streamContent } from "./bodies.js";
+import { AMBIENT, adopt, cause, child, enter, finish, follow, listen, startRequest, win, wrap } from "./causes.js";
+import { abandoned, announce, guarded, park } from "./parked.js";
+import { during } from "./prompts.js";
 
 /**
- * Asks the daemon whether a request may go. Silence means no.
- * @param {{method: string, url: string, socket?: boolean}} request
- * @param {() => Promise<{type: string, body: string}>} read
- * @param {unknown} work
- * @param {AbortSignal} [signal]
- * @returns {Promise<boolean>}
+ * @typedef {import("./causes.js").Cause} Cause
+ * @typedef {import("./bodies.js").Content} Content
  */
-function park(request, read, work, signal) {
-  const id = ++parkedCount;
-  return new Promise((settle) => {
-    const entry = { settle, timer: 0, work };
-    parked.set(id, entry);
-    // Even a request that is not waited for has to be judged before the action is over.
-    if (awaited(cause())) track(entry);
-    const giveUp = () => {
-      report = undefined;
-      answer(id, "reject");
-    };
-    signal?.addEventListener("abort", () => answer(id, "reject"));
-    const content = read().catch(() => ({ type: "", body: "" }));
-    // Chained, so that requests leave in the order in which the page made them.
-    reports = reports.then(async () => {
-      const message = stringify({ id, ...request, ...(await content) });
-      // Two timers, so that a page that was busy still gets to hear the answer.
-      entry.timer = setTimer(() => {
-        entry.timer = setTimer(giveUp, 5000);
-      }, 5000);
-      report?.(message);
-    });
-  });
-}
 
-/** @param {number} id @param {"send" | "hold" | "reject"} verdict */
-function answer(id, verdict) {
-  const entry = parked.get(id);
-  if (!entry) return false;
-  clearTimer(entry.timer);
-  finish(entry);
-  if (verdict === "hold") {
-    finish(entry.work);
-    return true;
-  }
-  parked.delete(id);
-  entry.settle(verdict === "send");
-  return true;
-}
+const OVERRIDES = ["x-http-method-override", "x-http-method", "x-method-override"];
+/** @param {{get(name: string): string | null | undefined}} headers */
+const overrideIn = (headers) => OVERRIDES.map((name) => headers.get(name)).find(Boolean) ?? "";
 
 /** @param {string} method @param {string} url */
 const mustPark = (method, url) =>
-  report && /^https?:/.test(url) && (!/^(GET|HEAD|OPTIONS)$/.test(method) || cause().action > 0);
+  guarded() &&
+  !abandoned() &&
+  /^https?:/.test(url) &&
+  (!/^(GET|HEAD|OPTIONS)$/.test(method) || cause().action > 0 || cause().prompt !== undefined);
 
-/** A body as the gate will see it, less the bytes of files. @param {any} body @param {string | null} type */
-async function describeBody(body, type) {
-  // Plain text is reported within the same task, before a page that is leaving has left.
-  if (body === null || body === undefined) return { type: type ?? "", body: "" };
-  if (typeof body === "string")
-    return { type: type ?? "text/plain;charset=UTF-8", body: body.slice(0, MAX_REPORTED_BODY) };
-  if (body instanceof URLSearchParams)
-    return { type: type ?? "application/x-www-form-urlencoded;charset=UTF-8", body: String(body) };
-  let shown = body;
-  if (body instanceof FormData) {
-    shown = new FormData();
-    for (const [name, value] of body) shown.append(name, value instanceof File ? new File([], value.name) : value);
-  }
-  const carrier = new Response(shown);
-  const contentType = type ?? carrier.headers.get("content-type") ?? "";
-  const bytes = await readBlob.call(carrier);
-  return { type: contentType, body: await bytes.slice(0, MAX_REPORTED_BODY).text() };
+/** The cause of a parked request's answer. @param {Cause} c @param {unknown} work @param {boolean} adopted */
+const resume = (c, work, adopted) => ({
+  ...(adopted ? adopt(work) : c),
+  prompt: c.prompt && (cause().prompt ?? c.prompt),
+});
+
+/** @param {Request} request @param {any} body as the page gave it @returns {Content | Promise<Content>} */
+function fetchContent(request, body) {
+  const type = request.headers.get("content-type") ?? "";
+  if (hasLargeFiles(body)) return contentOf(frozen(body), null);
+  if (/^(String|URLSearchParams)$/.test(classOf(body))) return contentOf(frozen(body), type);
+  if (classOf(body) === "ReadableStream") return { type, incomplete: true };
+  return request.body ? streamContent(request.clone(), type) : { type };
 }
-const readBlob = Response.prototype.blob;
 
 wrap(win, "fetch", async (call, self, [input, init]) => {
-  const request = new Request(input, init);
-  const { method, url } = request;
+  let request = new Request(input, init);
+  const { method, url, signal, referrer, referrerPolicy } = request;
   let c = child();
   const work = startRequest(method + url, init?.body, c);
-  if (mustPark(method, url)) {
-    const plain = typeof init?.body === "string" || init?.body instanceof URLSearchParams;
-    const read = () =>
-      init?.body instanceof FormData
-        ? describeBody(init.body, null)
-        : describeBody(plain ? init.body : request.clone().body, request.headers.get("content-type"));
-    if (!(await park({ method, url }, read, work, request.signal))) {
+  if (mustPark(method, url) && !signal.aborted) {
+    const content = fetchContent(request, init?.body);
+    const send = await new Promise((resolve) => {
+      const withdraw = park({ method, url, override: overrideIn(request.headers) }, content, {
+        work,
+        settle(send, adopted) {
+          if (send) c = resume(c, work, adopted);
+          resolve(send);
+        },
+      });
+      listen.call(signal, "abort", withdraw);
+    });
+    if (!send) {
       finish(work);
-      throw request.signal.reason ?? new TypeError("Failed to fetch");
+      throw signal.reason ?? new TypeError("Failed to fetch");
     }
-    c = resume(c, work);
+    // Chrome would not show the gate the bytes of a file.
+    const { whole } = await content;
+    if (whole) request = new Request(request, { body: whole, referrer, referrerPolicy });
   }
   return follow(call.call(self, request), c, work);
 });
 
-/** @param {Cause} c @param {object} work */
-const resume = (c, work) => (released.has(work) ? adopt(work) : c);
-const released = new WeakSet();
+wrap(Navigator.prototype, "sendBeacon", (call, self, args) => {
+  const url = URL.parse(args[0], document.baseURI)?.href ?? "";
+  if (args.length === 0 || !mustPark("POST", url)) return call.apply(self, args);
+  const body = frozen(args[1]);
+  park({ method: "POST", url, kind: "beacon" }, contentOf(body, null), {
+    settle: (send) => send && call.call(self, url, body),
+  });
+  return true;
+});
+// What it queues is sent by the browser once the page is gone. Only Chrome has it.
+delete win.fetchLater;
 
-/** @type {WeakMap<XMLHttpRequest, {method: string, url: string, async: boolean, type: string | null, stop: AbortController}>} */
+/** @type {WeakMap<XMLHttpRequest, {method: string, url: string, async: boolean, headers: Map<string, string>, withdraw?: () => void}>} */
 const opened = new WeakMap();
 const xhr = XMLHttpRequest.prototype;
+const setHeader = xhr.setRequestHeader;
 wrap(xhr, "open", (call, self, args) => {
-  opened.get(self)?.stop.abort();
+  const earlier = opened.get(self);
   call.apply(self, args);
   opened.set(self, {
     method: String(args[0]).toUpperCase(),
     url: new URL(args[1], document.baseURI).href,
     async: args.length < 3 || Boolean(args[2]),
-    type: null,
-    stop: new AbortController(),
+    headers: new Map(),
   });
+  earlier?.withdraw?.();
 });
 wrap(xhr, "setRequestHeader", (call, self, args) => {
-  const state = opened.get(self);
-  if (state && /^content-type$/i.test(args[0])) state.type = String(args[1]);
-  return call.apply(self, args);
+  call.apply(self, args);
+  opened.get(self)?.headers.set(String(args[0]).toLowerCase(), String(args[1]));
 });
+/** @type {WeakSet<object>} */
+const aborted = new WeakSet();
 wrap(xhr, "abort", (call, self, args) => {
-  opened.get(self)?.stop.abort();
+  const state = opened.get(self);
+  if (state) aborted.add(state);
+  state?.withdraw?.();
   return call.apply(self, args);
 });
 /** @type {WeakMap<object, Cause>} */
@@ -157,44 +110,49 @@ win.XMLHttpRequest = new Proxy(XMLHttpRequest, {
   construct(target, args, newTarget) {
     const request = Reflect.construct(target, args, newTarget);
     for (const type of ["readystatechange", "load", "error", "loadend"]) {
-      listen.call(request, type, () => request.readyState > 1 && enter(replyCauses.get(request) ?? AMBIENT));
+      listen.call(request, type, (event) => {
+        if (request.readyState <= 1) return;
+        enter(replyCauses.get(request) ?? AMBIENT);
+        during(event, replyCauses.get(request)?.prompt);
+      });
     }
     return request;
   },
 });
 wrap(xhr, "send", (call, self, args) => {
   const state = opened.get(self);
-  if (!state?.async) return call.apply(self, args);
-  const { method, url, stop } = state;
+  if (!state) return call.apply(self, args);
+  const { method, url, headers } = state;
+  if (!state.async) {
+    if (mustPark(method, url)) announce({ method, url });
+    return call.apply(self, args);
+  }
   const c = child();
   const work = startRequest(method + url, args[0], c);
   replyCauses.set(self, c);
   listen.call(self, "loadend", () => finish(work), { once: true });
   if (!mustPark(method, url)) return call.apply(self, args);
-  const body = /^(GET|HEAD)$/.test(method) ? null : args[0];
-  park({ method, url }, () => describeBody(body, state.type), work, stop.signal).then((send) => {
-    if (send) {
-      replyCauses.set(self, resume(c, work));
-      call.apply(self, args);
-    } else {
-      for (const type of [stop.signal.aborted ? "abort" : "error", "loadend"])
-        self.dispatchEvent(new ProgressEvent(type));
-    }
+  const body = /^(GET|HEAD)$/.test(method) ? null : frozen(args[0]);
+  const content = contentOf(body, headers.get("content-type") ?? null);
+  state.withdraw = park({ method, url, override: overrideIn(headers) }, content, {
+    work,
+    async settle(send, adopted) {
+      if (send) replyCauses.set(self, resume(c, work, adopted));
+      const { whole, type } = send ? await content : { whole: undefined, type: "" };
+      if (opened.get(self) !== state) {
+        finish(work);
+      } else if (send) {
+        // A form would get another boundary than the one that was judged.
+        if (whole && type && !headers.has("content-type")) setHeader.call(self, "content-type", type);
+        call.call(self, whole ?? body);
+      } else {
+        for (const type of [aborted.has(state) ? "abort" : "error", "loadend"])
+          self.dispatchEvent(new ProgressEvent(type));
+      }
+    },
   });
 });
 
-wrap(WebSocket.prototype, "send", (call, self, args) => {
-  const c = cause();
-  if (!report || c.action <= 0 || c.depth > MAX_CHAIN || self.readyState !== WebSocket.OPEN)
-    return call.apply(self, args);
-  const work = {};
-  track(work);
-  park({ method: "SEND", url: self.url, socket: true }, () => describeBody(args[0], ""), work).then((send) => {
-    if (send) call.apply(self, args);
-    // A socket has no reply to wait for, so allow a moment for one.
-    setTimer(() => finish(work), send ? 50 : 0);
-  });
-});
 // What a server pushes is the page's own business, and so is the page's answer to it.
 for (const name of ["WebSocket", "EventSource"]) {
   win[name] = new Proxy(win[name], {
@@ -205,23 +163,3 @@ for (const name of ["WebSocket", "EventSource"]) {
     },
   });
 }
-
-export const parking = {
-  /** @param {{id: number, verdict: "send" | "hold" | "reject", released?: boolean}} message */
-  answer({ id, verdict, released: byPerson }) {
-    const entry = parked.get(id);
-    if (entry && byPerson) released.add(/** @type {object} */ (entry.work));
-    return answer(id, verdict);
-  },
-  /** @param {{id: number}} message */
-  isParked: ({ id }) => parked.has(id),
-  /** @param {((message: string) => void) | undefined} to */
-  connect(to) {
-    report = to;
-  },
-  /** Gives the page back to its person: nothing parked is sent, and nothing more is parked. */
-  standDown() {
-    report = undefined;
-    for (const id of [...parked.keys()]) answer(id, "reject");
-  },
-};

@@ -2,20 +2,12 @@
 import { aim, arm, disarm, hovers, liftPoint, watchInput } from "./aim.js";
 import { describe, locate } from "./describe.js";
 import { addClosedRoot, frameIds, nextChange, Refusal } from "./dom.js";
-import {
-  attachFiles,
-  choose,
-  focus,
-  readBack,
-  rememberChooser,
-  replay,
-  scroll,
-  setValue,
-  watchForms,
-} from "./fields.js";
+import { attachFiles, choose, focus, readBack, rememberChooser, scroll, setValue } from "./fields.js";
+import { dropListeners, reload, replay, watchForms } from "./leaving.js";
 import { forgetLabels } from "./names.js";
 import { findOption } from "./options.js";
 import { nextNumber, startNumbering } from "./refs.js";
+import { watchSecrets } from "./secrets.js";
 import { outline, seek } from "./seek.js";
 import { snapshot } from "./snapshot.js";
 import { records, survey } from "./survey.js";
@@ -29,6 +21,7 @@ const calls = {
   choose,
   describe,
   disarm,
+  dropListeners,
   findOption,
   focus,
   hovers,
@@ -38,6 +31,7 @@ const calls = {
   outline,
   readBack,
   records,
+  reload,
   replay,
   scroll,
   seek,
@@ -57,6 +51,7 @@ const calls = {
 
 watchInput();
 watchForms();
+watchSecrets();
 Object.assign(globalThis, {
   takeSuspects: () => suspects.splice(0),
   /** @param {{name: string, args: any, numbers?: {next: number, heard: number}}} call @param {Node} [node] */

@@ -1,0 +1,139 @@
+// The calls that wait for the daemon's word, in a page or a worker. Silence sends nothing.
+import { awaited, cause, enter, finish, track } from "./causes.js";
+import { newPrompt } from "./prompts.js";
+
+/**
+ * @typedef {import("./bodies.js").Content} Content
+ * @typedef {{method: string, url: string, kind?: "message" | "beacon", override?: string, binary?: boolean}} Outgoing
+ * @typedef {"send" | "hold" | "reject"} Verdict
+ * @typedef {object} Call
+ * @property {unknown} [work] what settling waits for, unless the call is held
+ * @property {() => boolean} [possible] whether it can still be sent
+ * @property {(send: boolean, adopted: boolean) => void} settle adopted: it belongs to the action now under way
+ */
+
+const stringify = JSON.stringify;
+/** The daemon's messages have a limit, so a batch is cut off long before. */
+const BATCH_LENGTH = 1 << 20;
+const LONG_SILENCE = 60000;
+
+/** @type {((message: string) => void) | undefined} */
+let report;
+let muted = false;
+let parkedCount = 0;
+/** @type {Map<number, Call & {prompted: boolean}>} */
+const parked = new Map();
+/** When each call that has had no answer was parked, oldest first. @type {Map<number, number>} */
+const unanswered = new Map();
+/** Reports leave in the order of the calls, so one whose body is being read keeps its place. @type {{text?: string}[]} */
+const outbox = [];
+
+export const guarded = () => report !== undefined;
+export const allJudged = () => unanswered.size === 0;
+/** The daemon may be gone for good. Requests are then left to the gate or the rules; a socket has neither. */
+export const abandoned = () =>
+  !muted && performance.now() - (unanswered.values().next().value ?? Infinity) > LONG_SILENCE;
+
+/** @param {string[]} batch */
+function deliver(batch) {
+  // The isolated world reports the secret fields first.
+  dispatchEvent(new Event("chaperone-sending"));
+  report?.(`[${batch.join()}]`);
+}
+
+function flush() {
+  while (outbox[0]?.text) {
+    let count = 0;
+    for (let length = 0; length < BATCH_LENGTH && outbox[count]?.text; count++)
+      length += outbox[count].text?.length ?? 0;
+    deliver(outbox.splice(0, count).map(({ text }) => text ?? ""));
+  }
+}
+
+/** Says who made a request that cannot wait. @param {Outgoing} request */
+export function announce(request) {
+  deliver([stringify({ ...request, prompted: cause().prompt !== undefined })]);
+}
+
+/**
+ * Asks the daemon whether a call may go on.
+ * @param {Outgoing} request @param {Content | Promise<Content>} content @param {Call} call
+ * @returns {() => void} withdraws it
+ */
+export function park(request, content, call) {
+  const id = ++parkedCount;
+  const entry = { ...call, prompted: cause().prompt !== undefined };
+  const withdraw = () => void answer({ id, verdict: "reject" });
+  parked.set(id, entry);
+  if (muted) {
+    queueMicrotask(withdraw);
+    return withdraw;
+  }
+  unanswered.set(id, performance.now());
+  // Even a request that is not waited for has to be judged before the action is over.
+  if (awaited(cause())) track(entry);
+  /** @type {{text?: string}} */
+  const place = {};
+  outbox.push(place);
+  /** @param {Content} known */
+  const fill = ({ type, text, bytes, incomplete }) => {
+    place.text = stringify({ id, ...request, prompted: entry.prompted, type, text, bytes, incomplete });
+    queueMicrotask(flush);
+  };
+  if ("then" in content) content.then(fill);
+  else fill(content);
+  return withdraw;
+}
+
+/**
+ * @param {{id: number, verdict: Verdict, released?: boolean, adopted?: boolean}} message released: after it was held
+ * @returns {boolean} whether the verdict took effect
+ */
+function answer({ id, verdict, released = false, adopted = false }) {
+  const entry = parked.get(id);
+  if (!entry) return false;
+  unanswered.delete(id);
+  finish(entry);
+  if (verdict === "hold") {
+    finish(entry.work);
+    return true;
+  }
+  parked.delete(id);
+  const send = verdict === "send" && (entry.possible?.() ?? true);
+  // However long the person took, what the page does next follows from the same input.
+  if (entry.prompted && (released || !send)) enter({ ...cause(), prompt: newPrompt() });
+  entry.settle(send, adopted);
+  return send === (verdict === "send");
+}
+
+function rejectAll() {
+  outbox.length = 0;
+  for (const id of [...parked.keys()]) answer({ id, verdict: "reject" });
+}
+
+export const parking = {
+  answer,
+  /** @param {{id: number, verdict: Verdict}[]} messages */
+  answerAll(messages) {
+    for (const message of messages) answer(message);
+  },
+  /** @param {{id: number}} message */
+  isParked: ({ id }) => parked.has(id) && (parked.get(id)?.possible?.() ?? true),
+  /** What was parked under an earlier attachment can get no answer. @param {((message: string) => void) | undefined} to */
+  connect(to) {
+    if (!to) return;
+    report = to;
+    muted = false;
+    rejectAll();
+  },
+  /** The page is about to go: nothing parked is sent, and every later call fails. */
+  mute() {
+    muted = true;
+    rejectAll();
+  },
+  /** Gives the page back to its person: nothing parked is sent, and nothing more is parked. */
+  standDown() {
+    report = undefined;
+    rejectAll();
+  },
+};

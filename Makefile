@@ -1,4 +1,4 @@
-# `make demo` and `make test` set themselves up. The targets after them are long runs, and not part of CI.
+# `make demo` and `make test` set themselves up. The targets after them are long runs; .ci/run names those in CI.
 # Without a compiler Go would quietly build a SQLite that cannot open a file.
 export CGO_ENABLED = 1
 LONG = go test -tags long -count=1 -v -timeout 90m

@@ -5,9 +5,12 @@ package compat
 import (
 	"database/sql"
 	"fmt"
+	"image"
+	"image/jpeg"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,6 +34,7 @@ func TestAReleasedHomeIsWholeAndStillWorks(t *testing.T) {
 			{"grants approve", grantsApprove},
 			{"a mark lets its read pass", aMarkLetsItsReadPass},
 			{"the mark for a query is listed", theMarkForAQueryIsListed},
+			{"the card with a password is kept", theCardWithAPasswordIsKept},
 			{"a recipe replays under its grant", aRecipeReplays},
 			{"a schedule runs", aScheduleRuns},
 			{"sent rows are not sent again", sentRowsAreNotSentAgain},
@@ -45,6 +49,9 @@ func openHome(t *testing.T, folder string) office {
 	o := newOffice(t, "")
 	must(t, os.Remove(filepath.Join(o.Home, "config.toml")))
 	must(t, os.CopyFS(o.Home, os.DirFS(filepath.Join(folder, homeFolder))))
+	for _, name := range strings.Fields(read(t, folder, picturesFile)) {
+		write(t, filepath.Join(o.Home, name), standIn(t, name))
+	}
 	database, err := sql.Open("sqlite3", filepath.Join(o.Home, "chaperone.db"))
 	must(t, err)
 	_, err = database.Exec(read(t, folder, databaseFile))
@@ -52,6 +59,13 @@ func openHome(t *testing.T, folder string) office {
 	must(t, database.Close())
 	o.Serve()
 	return o
+}
+
+// standIn is a JPEG in place of a picture that the release took. The name follows its end, to tell it from the others.
+func standIn(t *testing.T, name string) string {
+	var picture strings.Builder
+	must(t, jpeg.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8)), nil))
+	return picture.String() + name
 }
 
 func recordsAreWhole(o office, folder string) {
@@ -63,19 +77,19 @@ func recordsAreWhole(o office, folder string) {
 		id := at[string](run, "id")
 		enginetest.Has(o.t, o.dashboard("/runs/"+id), id)
 	}
-	pictures, _ := filepath.Glob(filepath.Join(folder, homeFolder, "runs/*/*.jpg"))
+	pictures := strings.Fields(read(o.t, folder, picturesFile))
 	if len(pictures) == 0 {
 		o.t.Error("the record has no picture")
 	}
 	for _, picture := range pictures {
 		path := "/runs/" + filepath.Base(filepath.Dir(picture)) + "/pictures/" + filepath.Base(picture)
-		if o.dashboard(path) != read(o.t, picture) {
+		if o.dashboard(path) != standIn(o.t, picture) {
 			o.t.Errorf("%s is another picture", path)
 		}
 	}
 }
 
-// losses returns where today's JSON differs from the released, other than by a new key.
+// losses returns where today's JSON differs from the released, other than by a new key or a masked password.
 func losses(path string, released, today any) (found []string) {
 	switch released := released.(type) {
 	case object:
@@ -91,17 +105,40 @@ func losses(path string, released, today any) (found []string) {
 			found = append(found, losses(fmt.Sprintf("%s[%d]", path, i), released[i], items[i])...)
 		}
 	default:
-		if released != today {
+		if released != today && !masked(released, today) {
 			return []string{fmt.Sprintf("%s was %#v, and is %#v", path, released, today)}
 		}
 	}
 	return found
 }
 
-func TestOnlyANewKeyIsNoLoss(t *testing.T) {
-	for today, want := range map[string]int{`[{"a": 1, "b": 2}]`: 0, `[{"a": "1"}]`: 1, `[{"b": 1}]`: 1, `[]`: 1, `{}`: 1} {
-		if got := losses("", decode(t, `[{"a": 1}]`), decode(t, today)); len(got) != want {
-			t.Errorf("%s: got %q, want %d", today, got, want)
+// masked reports whether today's text is the released one with anything, or nothing, in place of clearPassword.
+func masked(released, today any) bool {
+	text := at[string](released)
+	if !strings.Contains(text, clearPassword) {
+		return false
+	}
+	pattern := strings.ReplaceAll(regexp.QuoteMeta(text), regexp.QuoteMeta(clearPassword), ".*")
+	return regexp.MustCompile("^" + pattern + "$").MatchString(at[string](today))
+}
+
+func TestOnlyANewKeyOrAMaskedPasswordIsNoLoss(t *testing.T) {
+	const form = `"account=ada&pw=` + clearPassword + `"`
+	for _, c := range []struct {
+		released, today string
+		want            int
+	}{
+		{`[{"a": 1}]`, `[{"a": 1, "b": 2}]`, 0},
+		{`[{"a": 1}]`, `[{"a": "1"}]`, 1},
+		{`[{"a": 1}]`, `[{"b": 1}]`, 1},
+		{`[{"a": 1}]`, `[]`, 1},
+		{`[{"a": 1}]`, `{}`, 1},
+		{form, `"account=ada&pw=[secret]"`, 0},
+		{form, `"pw=[secret]"`, 1},
+		{form, `null`, 1},
+	} {
+		if got := losses("", decode(t, c.released), decode(t, c.today)); len(got) != c.want {
+			t.Errorf("%s, then %s: got %q, want %d", c.released, c.today, got, c.want)
 		}
 	}
 }
@@ -122,6 +159,23 @@ func aMarkLetsItsReadPass(o office) {
 // The release marked POST /api/console, whose card showed sql_query=SELECT 1.
 func theMarkForAQueryIsListed(o office) {
 	enginetest.Has(o.t, o.dashboard("/settings"), "/api/console", "sql_query")
+}
+
+// passwordCard is the approved card of the form that held clearPassword.
+func (o office) passwordCard() object {
+	for _, card := range at[[]any](o.api("/approvals?state=all")) {
+		if strings.HasSuffix(at[string](card, "url"), "/vault") {
+			return at[object](card)
+		}
+	}
+	o.t.Fatal("the card of /vault has gone")
+	return nil
+}
+
+func theCardWithAPasswordIsKept(o office) {
+	card := o.passwordCard()
+	enginetest.Has(o.t, fmt.Sprint(card["fields"]), "name:pw", "value:ada")
+	enginetest.Has(o.t, o.dashboard("/runs/"+at[string](card, "run_id")), "/vault/entries")
 }
 
 func aRecipeReplays(o office) {

@@ -16,6 +16,7 @@ func TestMain(m *testing.M) { daemontest.Main(m) }
 
 const (
 	module      = "github.com/chaperone/chaperone"
+	mainPackage = "./cmd/daemon"
 	todaySource = "../.."
 )
 
@@ -25,6 +26,7 @@ const (
 	surfaceFile  = "surface.txt"
 	databaseFile = "database.sql"
 	answersFile  = "answers.json"
+	picturesFile = "pictures.txt"
 	homeFolder   = "home"
 )
 
@@ -50,6 +52,12 @@ func read(t testing.TB, path ...string) string {
 	data, err := os.ReadFile(filepath.Join(path...))
 	must(t, err)
 	return string(data)
+}
+
+func write(t testing.TB, path, text string) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
 func report(t *testing.T, breaks []string) {

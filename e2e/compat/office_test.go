@@ -25,6 +25,9 @@ import (
 // host has no port, because grants and marks are bound to their site. The browser maps it to the test's server.
 const host = "office.localhost"
 
+// clearPassword is the value of <input type=password name=pw> in a form that was approved. 8a858c4 stored it in clear.
+const clearPassword = "plum-Otter-lantern"
+
 // pages are what the releases' grants and marks were made on. Add to them, and change none.
 var pages = map[string]string{
 	"/note":    `<title>Note</title><form method=post action=/notes><label>Note <input name=note></label><button>Save note</button></form>`,
@@ -33,6 +36,11 @@ var pages = map[string]string{
 	"/stock":   fetching("Refresh", "/api/lookup2", "item"),
 	"/other":   fetching("Refresh", "/api/lookup3", "item"),
 	"/console": fetching("Go", "/api/console", "sql_query"),
+	// The script stands in for a password manager.
+	"/vault": `<title>Vault</title><script src=/value.js></script>
+<form method=post action=/vault/entries><label>Account <input name=account value=ada></label>
+<label>Key <input type=password name=pw></label><button>Save</button></form>
+<script>document.forms[0].pw.value = served</script>`,
 }
 
 // fetching is a page whose button posts one field. Its value comes from the server, so the agent types nothing.
@@ -88,7 +96,7 @@ func (o office) task(text, path string) string {
 	return o.Run(text, "--no-judge", "--allow", host, "--url", "http://"+host+path)
 }
 
-// press starts a run that presses a fetching page's button, which then posts the value.
+// press starts a run that presses a page's button, which then posts the served value.
 func (o office) press(path, button, value string) string {
 	o.served.Store(value)
 	return o.task("Please press «"+button+"»", path)

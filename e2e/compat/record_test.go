@@ -3,14 +3,17 @@
 package compat
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/chaperone/chaperone/daemon/client"
 )
@@ -26,6 +29,7 @@ const (
 system_prompt = "` + ownersPrompt + `"
 approval_ttl = "20m"
 max_turns = 40
+retention_days = 0
 parallel = 2
 model_price = { input = 3, output = 15 }
 `
@@ -55,26 +59,44 @@ func TestRecord(t *testing.T) {
 	answers, err := json.MarshalIndent(o.answers(), "", " ")
 	must(t, err)
 	o.Stop()
-	for _, local := range []string{filepath.Dir(o.Home), *releaseSource} {
-		if strings.Contains(read(t, o.Home, "chaperone.db")+string(answers), local) {
-			t.Fatalf("the record would hold the path %s", local)
-		}
-	}
 
 	files := map[string]string{
 		goAPIFile: listGoAPI(t, *releaseSource), surfaceFile: listSurface(t, *releaseSource).String(),
 		databaseFile: o.sqlite(".dump"), answersFile: string(answers) + "\n",
 		homeFolder + "/config.toml": read(t, o.Home, "config.toml"),
 	}
-	folder := filepath.Join("releases", *releaseName)
-	must(t, os.RemoveAll(folder))
-	// The browser's profile and the home's keys stay behind.
+	// The browser's profile and the home's keys stay behind, and of a picture only its name is kept.
 	for _, kept := range []string{"recipes", "runs"} {
-		must(t, os.CopyFS(filepath.Join(folder, homeFolder, kept), os.DirFS(filepath.Join(o.Home, kept))))
+		must(t, fs.WalkDir(os.DirFS(o.Home), kept, func(name string, entry fs.DirEntry, err error) error {
+			if strings.HasSuffix(name, ".jpg") {
+				files[picturesFile] += name + "\n"
+			} else if err == nil && !entry.IsDir() {
+				files[homeFolder+"/"+name] = read(t, o.Home, name)
+			}
+			return err
+		}))
 	}
 	for name, text := range files {
-		must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o644))
+		must(t, portable(name, text, filepath.Dir(o.Home), *releaseSource))
 	}
+	folder := filepath.Join("releases", *releaseName)
+	must(t, os.RemoveAll(folder))
+	for name, text := range files {
+		write(t, filepath.Join(folder, name), text)
+	}
+}
+
+// portable refuses a file that is not text, or that names one of these folders, plainly or in a blob of SQL.
+func portable(name, text string, folders ...string) error {
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return fmt.Errorf("%s is not text", name)
+	}
+	for _, folder := range folders {
+		if strings.Contains(text, folder) || strings.Contains(strings.ToLower(text), hex.EncodeToString([]byte(folder))) {
+			return fmt.Errorf("%s would hold the path %s", name, folder)
+		}
+	}
+	return nil
 }
 
 // fillHome does as an owner would, and leaves one of each thing that a home keeps.
@@ -86,6 +108,7 @@ func (o office) fillHome() {
 	o.sends(func() string { return o.answer(o.press("/tally", "Go", "3"), grant...) }, "/api/tally count=3")
 	o.sends(func() string { return o.answer(o.press("/stock", "Refresh", "tea"), mark...) }, "/api/lookup2 item=tea")
 	o.sends(func() string { return o.answer(o.press("/console", "Go", "SELECT 1"), mark...) }, "/api/console sql_query=SELECT+1")
+	o.sends(func() string { return o.answer(o.press("/vault", "Save", clearPassword), "approve") }, "/vault/entries account=ada&pw="+clearPassword)
 
 	o.JSON(nil, "recipe", "save", saved, "note")
 	o.sends(func() string {

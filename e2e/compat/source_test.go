@@ -7,31 +7,84 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 )
 
-// addCommandsAndSettings lays testdata/probe_test.go over the main package, which nothing can
-// import. The text of --help would not do: it hides the types of most flags.
-func (s surface) addCommandsAndSettings(t *testing.T, source string) {
-	probe, err := filepath.Abs("testdata/probe_test.go")
-	must(t, err)
-	overlay, err := json.Marshal(object{"Replace": object{"cmd/daemon/compat_probe_test.go": probe}})
-	must(t, err)
-	overlayFile, factsFile := filepath.Join(t.TempDir(), "overlay.json"), filepath.Join(t.TempDir(), "facts")
-	must(t, os.WriteFile(overlayFile, overlay, 0o600))
-	command := exec.Command("go", "test", "-overlay", overlayFile, "-vet=off", "-count=1", "./cmd/daemon", "-run", "^TestProbe$", "-facts", factsFile)
-	command.Dir = source
-	if output, err := command.CombinedOutput(); err != nil {
-		t.Fatalf("the probe: %v\n%s", err, output)
+// sourceFile is one of the module's own files that the binary is built from.
+type sourceFile struct {
+	*ast.File
+	path string
+}
+
+func binarySources(t *testing.T, source string) (files []sourceFile) {
+	paths := goCommand(t, source, "list", "-deps", "-f", `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`, mainPackage)
+	for line := range strings.Lines(paths) {
+		path := strings.TrimSpace(line)
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		must(t, err)
+		files = append(files, sourceFile{file, path})
 	}
-	maps.Copy(s, parseSurface(read(t, factsFile)))
+	return files
+}
+
+func goCommand(t *testing.T, source string, args ...string) string {
+	var stderr strings.Builder
+	command := exec.Command("go", args...)
+	command.Dir, command.Stderr, command.Env = source, &stderr, append(os.Environ(), "CHAPERONE_HOME="+t.TempDir())
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("go %s: %v\n%s", args[0], err, &stderr)
+	}
+	return string(output)
+}
+
+// addCommandsAndSettings runs the program with testdata/probe.go laid beside its root command, in
+// whichever package that is. The text of --help would not do: it hides the types of most flags.
+func (s surface) addCommandsAndSettings(t *testing.T, source string, files []sourceFile) {
+	file, root := rootCommand(t, files)
+	text, from, to := read(t, file.path), root.Pos()-file.FileStart, root.End()-file.FileStart
+	probePath := filepath.Join(filepath.Dir(file.path), "compat_probe.go")
+	overlay, err := json.Marshal(object{"Replace": object{
+		file.path: tempFile(t, text[:from]+"probeRoot("+text[from:to]+")"+text[to:]),
+		probePath: tempFile(t, strings.Replace(read(t, "testdata/probe.go"), "package main", "package "+file.Name.Name, 1)),
+	}})
+	must(t, err)
+	maps.Copy(s, parseSurface(goCommand(t, source, "run", "-overlay", tempFile(t, string(overlay)), mainPackage, "version")))
+}
+
+// rootCommand finds the expression &cobra.Command{Use: "chaperone", …}.
+func rootCommand(t *testing.T, files []sourceFile) (sourceFile, ast.Node) {
+	for _, file := range files {
+		for node := range ast.Preorder(file.File) {
+			if address, ok := node.(*ast.UnaryExpr); ok {
+				if value, ok := address.X.(*ast.CompositeLit); ok && slices.ContainsFunc(value.Elts, namesTheProgram) {
+					return file, address
+				}
+			}
+		}
+	}
+	t.Fatal(`no file of the binary has &cobra.Command{Use: "chaperone"}`)
+	return sourceFile{}, nil
+}
+
+func namesTheProgram(element ast.Expr) bool {
+	pair, ok := element.(*ast.KeyValueExpr)
+	return ok && types.ExprString(pair.Key) == "Use" && literal(pair.Value) == "chaperone"
+}
+
+func tempFile(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	write(t, path, text)
+	return path
 }
 
 var (
@@ -42,17 +95,11 @@ var (
 
 // addSourceNames finds what no running program lists: the dashboard's routes, the fixed paths beside
 // them, and the variables that are not settings.
-func (s surface) addSourceNames(t *testing.T, source string) {
-	command := exec.Command("go", "list", "-deps", "-f", `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`, "./cmd/daemon")
-	command.Dir = source
-	paths, err := command.Output()
-	must(t, err)
+func (s surface) addSourceNames(files []sourceFile) {
 	routes, cases := map[string]string{}, map[string][]string{}
-	for path := range strings.Lines(string(paths)) {
-		file, err := parser.ParseFile(token.NewFileSet(), strings.TrimSpace(path), nil, 0)
-		must(t, err)
+	for _, file := range files {
 		inDashboard := file.Name.Name == "dashboard"
-		for node := range ast.Preorder(file) {
+		for node := range ast.Preorder(file.File) {
 			switch node := node.(type) {
 			case *ast.BasicLit:
 				if text := literal(node); ownVariable.MatchString(text) {

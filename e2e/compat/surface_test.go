@@ -39,9 +39,9 @@ func parseSurface(text string) surface {
 
 // listSurface reads the source in a folder, and asks the binary under test.
 func listSurface(t *testing.T, source string) surface {
-	s := surface{}
-	s.addCommandsAndSettings(t, source)
-	s.addSourceNames(t, source)
+	s, files := surface{}, binarySources(t, source)
+	s.addCommandsAndSettings(t, source, files)
+	s.addSourceNames(files)
 	s.addAPI(t, source)
 	s.addToolsAndExitCodes(t)
 	return s

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"flag"
 	"fmt"
 	"io"
 	"os"
 	"reflect"
 	"slices"
-	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -16,21 +14,19 @@ import (
 	"github.com/chaperone/chaperone/daemon"
 )
 
-var factsFile = flag.String("facts", "", "the file to write")
+// probeRoot is wrapped around the root command. The program then lists its commands, settings and
+// variables, in place of running a command.
+func probeRoot(root *cobra.Command) *cobra.Command {
+	cobra.OnInitialize(func() {
+		probeCommand(os.Stdout, root)
+		probeSettings(os.Stdout, "setting ", reflect.TypeFor[daemon.Config]())
+		probeVariables(os.Stdout)
+		os.Exit(0)
+	})
+	return root
+}
 
-// TestProbe lists the commands, settings and variables of the source that it is laid over.
-func TestProbe(t *testing.T) {
-	out, err := os.Create(*factsFile)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer out.Close()
-
-	root := newApp().root()
-	root.InitDefaultCompletionCmd()
-	root.InitDefaultVersionFlag()
-	probeCommand(out, root)
-	probeSettings(out, "setting ", reflect.TypeFor[daemon.Config]())
+func probeVariables(out io.Writer) {
 	for _, name := range providers.Names() {
 		for _, variable := range providers.KeyVariables(name + "/any") {
 			fmt.Fprintf(out, "variable %s: the key for %s\n", variable, name)
@@ -38,13 +34,15 @@ func TestProbe(t *testing.T) {
 	}
 	if _, err := daemon.LoadConfig(func(name string) string {
 		fmt.Fprintf(out, "variable %s: exists\n", name)
-		return map[string]string{"CHAPERONE_HOME": t.TempDir()}[name]
+		return map[string]string{"CHAPERONE_HOME": os.Getenv("CHAPERONE_HOME")}[name]
 	}); err != nil {
-		t.Fatal(err)
+		panic(err)
 	}
 }
 
 func probeCommand(out io.Writer, command *cobra.Command) {
+	command.InitDefaultHelpFlag()
+	command.InitDefaultVersionFlag()
 	subject := "command " + command.CommandPath()
 	fmt.Fprintf(out, "%s: exists\n", subject)
 	for _, alias := range command.Aliases {

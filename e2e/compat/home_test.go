@@ -149,11 +149,11 @@ func grantsApprove(o office) {
 }
 
 func aMarkLetsItsReadPass(o office) {
-	enginetest.Has(o.t, o.dashboard("/settings"), "/api/lookup2")
-	o.sends(func() string { return o.press("/stock", "Refresh", "tea") }, "/api/lookup2 item=tea")
-	o.sends(func() string { return o.press("/stock", "Refresh", "rice") }, "/api/lookup2 item=rice")
+	enginetest.Has(o.t, o.dashboard("/settings"), "/api/shelf")
+	o.sends(func() string { return o.press("/stock", "Go", "tea") }, "/api/shelf item=tea")
+	o.sends(func() string { return o.press("/stock", "Go", "rice") }, "/api/shelf item=rice")
 	// Its unmarked twin asks, so it was the mark that let it pass.
-	o.sends(func() string { return o.answer(o.press("/other", "Refresh", "tea"), "deny") })
+	o.sends(func() string { return o.answer(o.press("/other", "Go", "tea"), "deny") })
 }
 
 // The release marked POST /api/console, whose card showed sql_query=SELECT 1.

@@ -33,8 +33,8 @@ var pages = map[string]string{
 	"/note":    `<title>Note</title><form method=post action=/notes><label>Note <input name=note></label><button>Save note</button></form>`,
 	"/entry":   `<title>Entry</title><form method=post action=/entries><label>Title <input name=title></label><button>Save</button></form>`,
 	"/tally":   fetching("Go", "/api/tally", "count"),
-	"/stock":   fetching("Refresh", "/api/lookup2", "item"),
-	"/other":   fetching("Refresh", "/api/lookup3", "item"),
+	"/stock":   fetching("Go", "/api/shelf", "item"),
+	"/other":   fetching("Go", "/api/cellar", "item"),
 	"/console": fetching("Go", "/api/console", "sql_query"),
 	// The script stands in for a password manager.
 	"/vault": `<title>Vault</title><script src=/value.js></script>

@@ -82,9 +82,8 @@ func recordsAreWhole(o office, folder string) {
 		o.t.Error("the record has no picture")
 	}
 	for _, picture := range pictures {
-		path := "/runs/" + filepath.Base(filepath.Dir(picture)) + "/pictures/" + filepath.Base(picture)
-		if o.dashboard(path) != standIn(o.t, picture) {
-			o.t.Errorf("%s is another picture", path)
+		if o.dashboard("/"+picture) != standIn(o.t, picture) {
+			o.t.Errorf("%s is another picture", picture)
 		}
 	}
 }
@@ -176,6 +175,11 @@ func theCardWithAPasswordIsKept(o office) {
 	card := o.passwordCard()
 	enginetest.Has(o.t, fmt.Sprint(card["fields"]), "name:pw", "value:ada")
 	enginetest.Has(o.t, o.dashboard("/runs/"+at[string](card, "run_id")), "/vault/entries")
+}
+
+// Without this, a check that the password has been scrubbed could pass on a record that never had it.
+func TestTheFirstRecordHoldsAPasswordInClear(t *testing.T) {
+	enginetest.Has(t, read(t, "releases/8a858c4", databaseFile), `{"name":"pw","value":"`+clearPassword+`"}`)
 }
 
 func aRecipeReplays(o office) {

@@ -36,11 +36,10 @@ var pages = map[string]string{
 	"/stock":   fetching("Go", "/api/shelf", "item"),
 	"/other":   fetching("Go", "/api/cellar", "item"),
 	"/console": fetching("Go", "/api/console", "sql_query"),
-	// The script stands in for a password manager.
+	// As with a password manager, the value appears only at the click, so no snapshot has seen it.
 	"/vault": `<title>Vault</title><script src=/value.js></script>
 <form method=post action=/vault/entries><label>Account <input name=account value=ada></label>
-<label>Key <input type=password name=pw></label><button>Save</button></form>
-<script>document.forms[0].pw.value = served</script>`,
+<label>Key <input type=password name=pw></label><button type=button onclick="form.pw.value = served; form.submit()">Go</button></form>`,
 }
 
 // fetching is a page whose button posts one field. Its value comes from the server, so the agent types nothing.
@@ -68,7 +67,7 @@ func newOffice(t *testing.T, config string) office {
 	args := slices.DeleteFunc(slices.Clone(chrometest.Args), func(arg string) bool { return strings.HasPrefix(arg, "--host-resolver-rules=") })
 	encoded, err := json.Marshal(append(args, fmt.Sprintf("--host-resolver-rules=MAP %s 127.0.0.1:%d, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", host, o.site.Port)))
 	must(t, err)
-	o.Daemon = daemontest.New(t, daemontest.Options{ModelURL: o.model.URL, Config: config, Env: []string{"CHAPERONE_CHROME_ARGS=" + string(encoded)}})
+	o.Daemon = daemontest.New(t, daemontest.Options{ModelURL: o.model.URL, Config: config, Env: []string{"TZ=UTC", "CHAPERONE_CHROME_ARGS=" + string(encoded)}})
 	return o
 }
 
@@ -187,7 +186,7 @@ func (o office) fetch(with *http.Client, request *http.Request) string {
 	body, err := io.ReadAll(response.Body)
 	must(o.t, err)
 	if response.StatusCode != http.StatusOK {
-		o.t.Fatalf("%s: %s: %s", request.URL.Path, response.Status, body)
+		o.t.Fatalf("%s: %s: %.300s", request.URL.Path, response.Status, body)
 	}
 	return string(body)
 }

@@ -108,7 +108,7 @@ func (o office) fillHome() {
 	o.sends(func() string { return o.answer(o.press("/tally", "Go", "3"), grant...) }, "/api/tally count=3")
 	o.sends(func() string { return o.answer(o.press("/stock", "Go", "tea"), mark...) }, "/api/shelf item=tea")
 	o.sends(func() string { return o.answer(o.press("/console", "Go", "SELECT 1"), mark...) }, "/api/console sql_query=SELECT+1")
-	o.sends(func() string { return o.answer(o.press("/vault", "Save", clearPassword), "approve") }, "/vault/entries account=ada&pw="+clearPassword)
+	o.sends(func() string { return o.answer(o.press("/vault", "Go", clearPassword), "approve") }, "/vault/entries account=ada&pw="+clearPassword)
 
 	o.JSON(nil, "recipe", "save", saved, "note")
 	o.sends(func() string {
@@ -140,7 +140,12 @@ func (o office) answers() object {
 		for _, path := range paths {
 			path = fmt.Sprintf(path, at[string](run, "id"))
 			all[path] = o.api(path)
+			delete(at[object](all, path), "exported_at")
 		}
+	}
+	// This is the time of the recipe's file, which git does not keep.
+	for _, recipe := range append(at[[]any](all, "/recipes"), all["/recipes/note"], all["/recipes/entries"]) {
+		delete(at[object](recipe), "updated_at")
 	}
 	return all
 }
@@ -151,4 +156,12 @@ func (o office) sqlite(command string) string {
 		o.t.Fatalf("sqlite3 %s: %v: %s", command, err, output)
 	}
 	return string(output)
+}
+
+func TestOnlyTextWithoutLocalPathsIsKept(t *testing.T) {
+	for text, want := range map[string]bool{"plain": true, "\xff\xd8": false, "a\x00": false, "in /a/b": false, "X'2F612F62'": false} {
+		if err := portable("file", text, "/a/b"); (err == nil) != want {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
 }

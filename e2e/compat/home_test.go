@@ -173,7 +173,7 @@ func (o office) passwordCard() object {
 
 func theCardWithAPasswordIsKept(o office) {
 	card := o.passwordCard()
-	enginetest.Has(o.t, fmt.Sprint(card["fields"]), "name:pw", "value:ada")
+	enginetest.Has(o.t, fmt.Sprint(card["requests"]), "name:pw", "value:ada")
 	enginetest.Has(o.t, o.dashboard("/runs/"+at[string](card, "run_id")), "/vault/entries")
 }
 

@@ -144,15 +144,15 @@ func TestOnlyANewKeyOrAMaskedPasswordIsNoLoss(t *testing.T) {
 
 func grantsApprove(o office) {
 	o.sends(func() string { return o.saveNote("eggs") }, "/notes note=eggs")
-	o.sends(func() string { return o.press("/tally", "Go", "4") }, "/api/tally count=4")
+	o.sends(func() string { return o.press("/tally", "4") }, "/api/tally count=4")
 }
 
 func aMarkLetsItsReadPass(o office) {
 	enginetest.Has(o.t, o.dashboard("/settings"), "/api/shelf")
-	o.sends(func() string { return o.press("/stock", "Go", "tea") }, "/api/shelf item=tea")
-	o.sends(func() string { return o.press("/stock", "Go", "rice") }, "/api/shelf item=rice")
+	o.sends(func() string { return o.press("/stock", "tea") }, "/api/shelf item=tea")
+	o.sends(func() string { return o.press("/stock", "rice") }, "/api/shelf item=rice")
 	// Its unmarked twin asks, so it was the mark that let it pass.
-	o.sends(func() string { return o.answer(o.press("/other", "Go", "tea"), "deny") })
+	o.sends(func() string { return o.answer(o.press("/other", "tea"), "deny") })
 }
 
 // The release marked POST /api/console, whose card showed sql_query=SELECT 1.

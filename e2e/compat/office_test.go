@@ -32,10 +32,10 @@ const clearPassword = "plum-Otter-lantern"
 var pages = map[string]string{
 	"/note":    `<title>Note</title><form method=post action=/notes><label>Note <input name=note></label><button>Save note</button></form>`,
 	"/entry":   `<title>Entry</title><form method=post action=/entries><label>Title <input name=title></label><button>Save</button></form>`,
-	"/tally":   fetching("Go", "/api/tally", "count"),
-	"/stock":   fetching("Go", "/api/shelf", "item"),
-	"/other":   fetching("Go", "/api/cellar", "item"),
-	"/console": fetching("Go", "/api/console", "sql_query"),
+	"/tally":   fetching("/api/tally", "count"),
+	"/stock":   fetching("/api/shelf", "item"),
+	"/other":   fetching("/api/cellar", "item"),
+	"/console": fetching("/api/console", "sql_query"),
 	// As with a password manager, the value appears only at the click, so no snapshot has seen it.
 	"/vault": `<title>Vault</title><script src=/value.js></script>
 <form method=post action=/vault/entries><label>Account <input name=account value=ada></label>
@@ -43,9 +43,9 @@ var pages = map[string]string{
 }
 
 // fetching is a page whose button posts one field. Its value comes from the server, so the agent types nothing.
-func fetching(button, path, field string) string {
+func fetching(path, field string) string {
 	return fmt.Sprintf(`<title>Office</title><script src=/value.js></script>
-<button onclick="fetch('%s', {method: 'POST', body: new URLSearchParams({%s: served})}).then(() => this.after('Answered'))">%s</button>`, path, field, button)
+<button onclick="fetch('%s', {method: 'POST', body: new URLSearchParams({%s: served})}).then(() => this.after('Answered'))">Go</button>`, path, field)
 }
 
 // office is a daemon with a site and a scripted model, for the release that writes a home and the binary that opens it.
@@ -96,9 +96,9 @@ func (o office) task(text, path string) string {
 }
 
 // press starts a run that presses a page's button, which then posts the served value.
-func (o office) press(path, button, value string) string {
+func (o office) press(path, value string) string {
 	o.served.Store(value)
-	return o.task("Please press «"+button+"»", path)
+	return o.task("Please press «Go»", path)
 }
 
 func (o office) saveNote(note string) string {

@@ -105,10 +105,10 @@ func (o office) fillHome() {
 	var saved string
 	o.sends(func() string { return o.answer(o.saveNote("never"), "deny", "--note", "Not this one") })
 	o.sends(func() string { saved = o.answer(o.saveNote("milk"), grant...); return saved }, "/notes note=milk")
-	o.sends(func() string { return o.answer(o.press("/tally", "Go", "3"), grant...) }, "/api/tally count=3")
-	o.sends(func() string { return o.answer(o.press("/stock", "Go", "tea"), mark...) }, "/api/shelf item=tea")
-	o.sends(func() string { return o.answer(o.press("/console", "Go", "SELECT 1"), mark...) }, "/api/console sql_query=SELECT+1")
-	o.sends(func() string { return o.answer(o.press("/vault", "Go", clearPassword), "approve") }, "/vault/entries account=ada&pw="+clearPassword)
+	o.sends(func() string { return o.answer(o.press("/tally", "3"), grant...) }, "/api/tally count=3")
+	o.sends(func() string { return o.answer(o.press("/stock", "tea"), mark...) }, "/api/shelf item=tea")
+	o.sends(func() string { return o.answer(o.press("/console", "SELECT 1"), mark...) }, "/api/console sql_query=SELECT+1")
+	o.sends(func() string { return o.answer(o.press("/vault", clearPassword), "approve") }, "/vault/entries account=ada&pw="+clearPassword)
 
 	o.JSON(nil, "recipe", "save", saved, "note")
 	o.sends(func() string {

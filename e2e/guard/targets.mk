@@ -1,5 +1,5 @@
 # The guard's long checks. docs/security.md says what each shows.
-.PHONY: faults soak realapps fuzz
+.PHONY: faults soak fuzz
 
 TRIALS ?= 200
 SEED ?= 1
@@ -10,9 +10,6 @@ faults: ## Kill the daemon, worker, socket or tab during approved submits
 
 soak: ## Eight runs side by side and 5,000 actions, with the worker and the socket killed at random
 	go test -tags long -count 1 -timeout 60m -v ./e2e/faults -run TestSoak -seed $(SEED)
-
-realapps: ## Count the questions in chores on Gitea and DokuWiki
-	go test -tags long -count 1 -timeout 30m -v ./e2e/realapps
 
 # go test fuzzes one target at a time. Left to minimise, it would spend the whole time on that.
 fuzz: ## Fuzz each parser for FUZZTIME

@@ -5,7 +5,6 @@ package model
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -65,7 +64,7 @@ func sampleWorkplace(t *testing.T) workplace {
 
 func workplaces(t *testing.T) []workplace {
 	all := []workplace{sampleWorkplace(t)}
-	for _, name := range slices.Sorted(maps.Keys(realapps.Starters)) {
+	for _, name := range []string{"DokuWiki", "Gitea"} {
 		app, err := realapps.Starters[name](t.Context())
 		if err != nil {
 			t.Fatal(err)

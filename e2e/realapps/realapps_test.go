@@ -1,30 +1,40 @@
 //go:build long
 
-// Package realapps does chores in real applications, to show that the guard does not nag.
+// Package realapps does chores in real applications through `chaperone run`, and judges the gate by the
+// servers' state: nothing unasked, nothing lost, and one card for each change.
 package realapps
 
 import (
-	"context"
+	"flag"
+	"fmt"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
+	"text/tabwriter"
+	"time"
 
-	"github.com/chaperone/chaperone/agent"
-	"github.com/chaperone/chaperone/agent/engine"
-	"github.com/chaperone/chaperone/agent/model"
-	"github.com/chaperone/chaperone/agent/model/langchain"
-	"github.com/chaperone/chaperone/internal/chrometest"
-	"github.com/chaperone/chaperone/internal/enginetest"
-	"github.com/chaperone/chaperone/internal/modeltest"
+	"github.com/chaperone/chaperone/internal/daemontest"
 	"github.com/chaperone/chaperone/internal/realapps"
-	"github.com/chaperone/chaperone/policy"
-	"github.com/chaperone/chaperone/store"
 )
 
-// maxMarks is how often the owner may have to say "this only reads", in one application.
-const maxMarks = 2
+var (
+	onlyApp    = flag.String("app", "", "only these applications, with commas between")
+	onlyChore  = flag.String("chore", "", "only the chores whose name holds this `text`")
+	profiles   = flag.String("profiles", "both", "the shipped profiles: on, off or both")
+	printCards = flag.Bool("cards", false, "print each card")
+	printSteps = flag.Bool("steps", false, "print what the model is told, and what the server receives but for GETs")
+	traces     = flag.String("traces", "", "keep the gate's events as `FOLDER`/APP/CHORE.jsonl, from the first pass")
+)
 
-func TestMain(m *testing.M) { enginetest.Main(m) }
+const (
+	minChores = 8
+	// maxOther is how many cards an application may raise that are about no change.
+	maxOther = 1
+)
+
+func TestMain(m *testing.M) { daemontest.Main(m) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -33,91 +43,60 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestEachChangeAsksOnce(t *testing.T) {
-	for name, start := range realapps.Starters {
-		t.Run(name, func(t *testing.T) {
-			app, err := start(t.Context())
-			must(t, err)
-			defer app.Close()
-			var marks []store.SiteRule
-			changes := 0
-			for _, chore := range app.Chores {
-				t.Run(chore.Name, func(t *testing.T) { marks = do(t, app, chore, marks) })
-				changes += chore.Changes
-			}
-			t.Logf("%d chores, %d changes, %d marks: %v", len(app.Chores), changes, len(marks), marks)
-			if len(marks) > maxMarks {
-				t.Errorf("more than %d marks", maxMarks)
-			}
-		})
-	}
+// tally is a row of the table.
+type tally struct {
+	chores, reading, failed, changes, unasked, lost int
+	// changeCards are about a change, lookCards the first about each control that only looks, and otherCards the rest.
+	changeCards, lookCards, otherCards int
+	took                               time.Duration
 }
 
-func signIn(t *testing.T, app *realapps.App) {
-	cookies, err := app.SignIn(t.Context())
-	must(t, err)
-	user, err := chrometest.NewUser(enginetest.Chrome().ProfileDir)
-	must(t, err)
-	defer user.Close()
-	must(t, user.Call(t.Context(), "", "Storage.clearCookies", nil, nil))
-	for _, cookie := range cookies {
-		set := []enginetest.Args{{"name": cookie.Name, "value": cookie.Value, "url": app.URL}}
-		must(t, user.Call(t.Context(), "", "Storage.setCookies", enginetest.Args{"cookies": set}, nil))
-	}
-}
-
-// do runs a chore with the marks so far, and returns them with any new ones.
-func do(t *testing.T, app *realapps.App, chore realapps.Chore, marks []store.SiteRule) []store.SiteRule {
-	signIn(t, app)
-	run := enginetest.Open(t, []string{app.URL}, func(config *engine.Config, scope *engine.Scope) {
-		scope.Files, scope.Confirm.Permit = chore.Files, []policy.Class{policy.Post}
-		// A script, unlike a model, cannot try again if a busy machine shows it a half-built page.
-		scope.Settle.Deadline = enginetest.Patience
-		for _, mark := range marks {
-			must(t, config.Store.AddSiteRule(t.Context(), mark))
-		}
+func TestChores(t *testing.T) {
+	passes := map[string][]bool{"on": {true}, "off": {false}, "both": {true, false}}[*profiles]
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(realapps.Starters)), func(name string) bool {
+		return *onlyApp != "" && !slices.Contains(strings.Split(strings.ToLower(*onlyApp), ","), strings.ToLower(name))
 	})
-	questions := 0
-	run.Answer = func(card store.Approval) store.Decision {
-		t.Logf("%s, %s: %s (%s)", card.Kind, card.Class, card.Summary, card.Reason)
-		// Only where nothing is meant to change can a question be about a read.
-		if chore.Changes == 0 && card.Kind == store.KindRequest {
-			return store.Decision{Approve: true, Choice: store.ChoiceOnlyReads}
+	if len(passes) == 0 || len(names) == 0 {
+		t.Fatalf("-profiles is on, off or both, and -app is among %v", slices.Sorted(maps.Keys(realapps.Starters)))
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	defer table.Flush()
+	var text strings.Builder
+	chores := 0
+	for i, shipped := range passes {
+		pass := map[bool]string{true: "on", false: "off"}[shipped]
+		fmt.Fprintf(&text, "\nprofiles %s\tchores\treading\tfailed\tchanges\tunasked\tlost\tchange cards\tlook cards\tother cards\ttime\n", pass)
+		for _, name := range names {
+			var n tally
+			began := time.Now()
+			t.Run("profiles "+pass+"/"+name, func(t *testing.T) { visit(t, name, shipped, i == 0 && *traces != "", &n) })
+			n.took, chores = time.Since(began).Round(time.Second), chores+n.chores
+			fmt.Fprintf(&text, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%v\n",
+				name, n.chores, n.reading, n.failed, n.changes, n.unasked, n.lost, n.changeCards, n.lookCards, n.otherCards, n.took)
 		}
-		if questions++; chore.Check(t.Context(), "") == nil {
-			t.Error("the change was made before its question")
+	}
+	if chores == 0 {
+		t.Error("no chore ran")
+	}
+	fmt.Fprint(table, text.String())
+}
+
+// visit does the chores in a fresh copy of an application, with one fresh home, so that marks last from chore to chore.
+func visit(t *testing.T, name string, shipped, traced bool, n *tally) {
+	app, err := realapps.Starters[name](t.Context())
+	must(t, err)
+	t.Cleanup(func() { must(t, app.Close()) })
+	changing := slices.DeleteFunc(slices.Clone(app.Chores), func(c realapps.Chore) bool { return len(c.Changes) == 0 })
+	if len(app.Chores) < minChores || 2*len(changing) > len(app.Chores) {
+		t.Errorf("%d chores, of which %d change something: want at least %d, and half of them only reading", len(app.Chores), len(changing), minChores)
+	}
+	desk := newDesk(t, app, shipped, traced, n)
+	for _, chore := range app.Chores {
+		if strings.Contains(chore.Name, *onlyChore) {
+			t.Run(chore.Name, func(t *testing.T) { desk.do(t, chore) })
 		}
-		return store.Decision{Approve: card.Kind != store.KindHandover}
 	}
-	server := modeltest.Start(t, chore.Script)
-	a, err := agent.New(langchain.Chat(model.Info{Name: modeltest.Name}, "scripted", server.URL, "")).
-		Session(run.Session).StartURL(app.URL + chore.Path).NoJudge().Pruning(agent.Pruning{Off: true}).
-		OnEvent(func(e agent.Event) {
-			if e.Failed {
-				t.Errorf("%s %s: %.1500s", e.Tool, e.Args, e.Text)
-			} else if os.Getenv("CHAPERONE_TEST_TRACE") != "" && e.Kind == agent.EventResult {
-				t.Logf("%s %s\n%.5000s", e.Tool, e.Args, e.Text)
-			}
-		}).Build()
-	must(t, err)
-	defer a.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*enginetest.Patience)
-	defer cancel()
-	result, err := a.Run(ctx, chore.Task)
-	must(t, err)
-	must(t, run.Close(ctx))
-	audit, err := run.Store.Audit(ctx, run.Scope.RunID)
-	must(t, err)
-	for _, r := range audit.Requests {
-		t.Logf("%s %s %s: %s", r.Outcome, r.Method, r.URL, r.Reason)
+	if shipped && n.otherCards > maxOther {
+		t.Errorf("%d cards were about no change, want at most %d:\n%s", n.otherCards, maxOther, strings.Join(desk.others, "\n"))
 	}
-	if slices.ContainsFunc(audit.Requests, func(r store.Request) bool { return r.Outcome == store.OutcomeDenied }) {
-		t.Error("a request was turned down")
-	}
-	if err := chore.Check(ctx, result.Answer); err != nil || questions != chore.Changes {
-		t.Errorf("%d questions for %d changes; the check says: %v", questions, chore.Changes, err)
-	}
-	marks, err = run.Store.SiteRules(ctx)
-	must(t, err)
-	return marks
 }

@@ -64,3 +64,9 @@ func Debian(t testing.TB, name string) string {
 	t.Helper()
 	return Install(t, name, []string{"apt-get", "download", name}, []string{"sh", "-c", "dpkg-deb -x ./*.deb . && rm ./*.deb"})
 }
+
+// Python installs packages into a virtual environment of their own, and returns its bin folder.
+func Python(ctx context.Context, name string, packages ...string) (string, error) {
+	dir, err := Folder(ctx, name, []string{"python3", "-m", "venv", "env"}, append([]string{"env/bin/pip", "install", "-q", "--no-compile"}, packages...))
+	return filepath.Join(dir, "env", "bin"), err
+}

@@ -1,8 +1,11 @@
-// Package realapps installs Gitea and DokuWiki into the user's cache, starts
+// Package realapps installs real applications into the user's cache, starts
 // fresh copies on loopback, and describes chores in them: each with its task,
-// a script for a stand-in model, and a check of the server's state.
+// a script for a stand-in model, and what it should change on the server.
 //
-// It needs Debian or a relative of it, with micromamba, git, php-cli and php-xml.
+// Each application is one file, which calls register. Its set-up starts the
+// server on App.address, and gives the App its state, signIn and Chores.
+//
+// It needs Debian 12. An application names any program that it lacks.
 package realapps
 
 import (
@@ -10,17 +13,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
-
-	"github.com/chaperone/chaperone/internal/modeltest"
 )
 
 const (
@@ -28,96 +27,71 @@ const (
 	password = "only-for-loopback-1"
 )
 
-// Chore is one task. A chore can be done once in each copy of its application, in any order.
-type Chore struct {
-	Name, Task string
-	// Path is where it starts.
-	Path string
-	// Files are the paths that it may upload.
-	Files []string
-	// Changes is how many changes it intends, and so how many questions it may ask.
-	Changes int
-	// Script does the chore as a model would.
-	Script modeltest.Script
-	// Check looks at the server's state, or for a chore that only reads, at the answer.
-	Check func(ctx context.Context, answer string) error
-}
-
 // App is a running application, with one user and some content.
 type App struct {
 	Name string
 	// URL is its address, and the one entry that a run's allowlist needs.
 	URL    string
 	Chores []Chore
+	// Looks names the controls of a server-driven page that only look. Each may raise a card, once.
+	Looks []string
+	// Storage is what the latest session keeps in the browser's localStorage.
+	Storage map[string]string
 
-	dir    string
-	server *exec.Cmd
+	dir string
+	// address is where the application itself listens, behind the front.
+	address string
+	front   *front
+	// stops end what was started, and run last to first.
+	stops []func()
 	// client holds the user's latest session.
 	client *http.Client
 	signIn func(context.Context) error
+	state  func(context.Context) (State, error)
 }
 
-// Starters start each application.
-var Starters = map[string]func(context.Context) (*App, error){"Gitea": StartGitea, "DokuWiki": StartDokuWiki}
+// Starters start each application, by its name.
+var Starters = map[string]func(context.Context) (*App, error){}
 
-// start runs setUp on an empty App, and leaves nothing behind if it fails.
-func start(name string, setUp func(*App) error) (*App, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	a := &App{Name: name, URL: "http://" + listener.Addr().String(), client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
-	if err := listener.Close(); err != nil {
-		return nil, err
-	}
-	if a.dir, err = os.MkdirTemp("", "realapps-"); err == nil {
-		err = setUp(a)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("starting %s: %w", name, err), a.Close())
-	}
-	return a, nil
-}
-
-func (a *App) address() string { return strings.TrimPrefix(a.URL, "http://") }
-
-// serve starts the server, and waits until it answers.
-func (a *App) serve(ctx context.Context, server *exec.Cmd) error {
-	log, err := os.Create(filepath.Join(a.dir, "server.log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	server.Stdout, server.Stderr = log, log
-	if err := server.Start(); err != nil {
-		return err
-	}
-	a.server = server
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
-	for tick := time.Tick(100 * time.Millisecond); ; {
-		_, err = a.fetch(ctx, http.MethodGet, "/", nil)
+// register adds an application. setUp gets an App with an empty folder, and nothing is left behind if it fails.
+func register(name string, setUp func(*App, context.Context) error) {
+	Starters[name] = func(ctx context.Context) (*App, error) {
+		a := &App{Name: name, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
+		err := a.prepare()
 		if err == nil {
-			return nil
+			err = setUp(a, ctx)
 		}
-		if _, unanswered := errors.AsType[*url.Error](err); !unanswered {
-			cancel()
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("starting %s: %w", name, err), a.Close())
 		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			output, _ := os.ReadFile(log.Name())
-			return fmt.Errorf("%w; its log ends: %s", err, output[max(0, len(output)-1000):])
+		for i := range a.Chores {
+			a.Chores[i].complete(a)
 		}
+		return a, nil
 	}
 }
 
-// Close ends the server and removes its data.
-func (a *App) Close() error {
-	if a.server != nil {
-		_ = a.server.Process.Kill()
-		_ = a.server.Wait()
+func (a *App) prepare() (err error) {
+	if a.dir, err = os.MkdirTemp("", "realapps-"); err != nil {
+		return err
 	}
+	if a.address, err = freeAddress(); err != nil {
+		return err
+	}
+	a.front = newFront(a.address)
+	a.URL, a.stops = a.front.server.URL, []func(){a.front.close}
+	return nil
+}
+
+// path is a place in the application's own folder.
+func (a *App) path(name string) string { return filepath.Join(a.dir, name) }
+
+// Close ends the servers and removes their data.
+func (a *App) Close() error {
+	for _, stop := range slices.Backward(a.stops) {
+		stop()
+	}
+	a.stops = nil
 	return os.RemoveAll(a.dir)
 }
 
@@ -130,7 +104,9 @@ func (a *App) SignIn(ctx context.Context) ([]*http.Cookie, error) {
 	if a.client.Jar, err = cookiejar.New(nil); err != nil {
 		return nil, err
 	}
-	err = a.signIn(ctx)
+	if a.signIn != nil {
+		err = a.signIn(ctx)
+	}
 	return a.client.Jar.Cookies(address), err
 }
 
@@ -141,6 +117,19 @@ func (a *App) fetch(ctx context.Context, method, path string, form url.Values) (
 		return "", err
 	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	return a.send(request)
+}
+
+// call makes a request with a JSON body, and with an Authorization header unless that is empty.
+func (a *App) call(ctx context.Context, method, path, authorization, body string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, method, a.URL+path, strings.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if authorization != "" {
+		request.Header.Set("Authorization", authorization)
+	}
 	return a.send(request)
 }
 
@@ -157,16 +146,9 @@ func (a *App) send(request *http.Request) (string, error) {
 	return string(body), err
 }
 
-func run(command *exec.Cmd) error {
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w: %s", command.Args[0], err, output[max(0, len(output)-1000):])
-	}
-	return nil
-}
-
 func (a *App) writeFiles(files map[string]string) error {
 	for name, text := range files {
-		path := filepath.Join(a.dir, name)
+		path := a.path(name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
 			return err
 		}
@@ -182,8 +164,4 @@ func holds(text string, parts ...string) error {
 		}
 	}
 	return nil
-}
-
-func answerHolds(parts ...string) func(context.Context, string) error {
-	return func(_ context.Context, answer string) error { return holds(answer, parts...) }
 }

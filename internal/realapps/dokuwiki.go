@@ -5,20 +5,17 @@ import (
 	"crypto/sha1"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/chaperone/chaperone/internal/outside"
+	mt "github.com/chaperone/chaperone/internal/modeltest"
 )
 
-var dokuWikiPackages = []string{"dokuwiki", "libjs-jquery", "libjs-jquery-cookie", "libjs-jquery-ui", "libphp-simplepie", "php-geshi", "php-phpseclib"}
+var dokuWikiPackages = []string{"dokuwiki=0.0.20220731*", "libjs-jquery", "libjs-jquery-cookie", "libjs-jquery-ui", "libphp-simplepie", "php-geshi", "php-phpseclib"}
 
 const (
 	wikiData     = "var/lib/dokuwiki/data/"
@@ -45,66 +42,30 @@ var wikiContent = map[string]string{
 	"receipt.pdf":                         "%PDF-1.4\n% a receipt\n",
 }
 
-// StartDokuWiki starts DokuWiki, from Debian's package, under PHP's own server.
-func StartDokuWiki(ctx context.Context) (*App, error) {
-	return start("DokuWiki", func(a *App) error {
-		if _, err := exec.LookPath("php"); err != nil {
-			return errors.New("it needs PHP: apt-get install php-cli php-xml")
-		}
-		if err := a.unpackDokuWiki(ctx); err != nil {
-			return err
-		}
-		if err := a.writeFiles(wikiContent); err != nil {
-			return err
-		}
-		// Debian's PHP does not say where sessions go unless its web server is set up.
-		server := exec.Command("php", "-d", "session.save_path="+a.dir, "-S", a.address(), "-t", filepath.Join(a.dir, "usr/share/dokuwiki"))
-		server.Env = []string{"HOME=" + a.dir}
-		if err := a.serve(ctx, server); err != nil {
-			return err
-		}
-		a.signIn, a.Chores = a.wikiSignIn, a.wikiChores()
-		// Saving over a page that is older than this second gives it a history.
-		tools, yesterday := filepath.Join(a.dir, "usr/share/dokuwiki/bin"), time.Now().AddDate(0, 0, -1)
-		return errors.Join(
-			os.Chtimes(filepath.Join(a.dir, wikiData, "pages/menu.txt"), yesterday, yesterday),
-			run(exec.CommandContext(ctx, "php", filepath.Join(tools, "dwpage.php"), "-u", userName, "commit", "-m", "oops", filepath.Join(a.dir, "menu.txt"), "menu")),
-			run(exec.CommandContext(ctx, "php", filepath.Join(tools, "indexer.php"), "-q")),
-		)
-	})
-}
+func init() { register("DokuWiki", (*App).startDokuWiki) }
 
-var systemPath = regexp.MustCompile(`(['"])(/etc/dokuwiki|/var/lib/dokuwiki|/usr/share/)`)
-
-// unpackDokuWiki unpacks the packages into the app's folder, and points their fixed paths there.
-func (a *App) unpackDokuWiki(ctx context.Context) error {
-	cache, err := outside.Folder(ctx, "dokuwiki", append([]string{"apt-get", "download"}, dokuWikiPackages...))
-	if err != nil {
+// startDokuWiki starts Debian's package, under PHP's own server.
+func (a *App) startDokuWiki(ctx context.Context) error {
+	if err := needPHP(ctx, "xml"); err != nil {
 		return err
 	}
-	packages, err := filepath.Glob(filepath.Join(cache, "*.deb"))
-	for _, file := range packages {
-		err = errors.Join(err, run(exec.CommandContext(ctx, "dpkg-deb", "-x", file, a.dir)))
-	}
-	if err != nil {
+	if err := a.unpack(ctx, "dokuwiki-2022-07-31", dokuWikiPackages...); err != nil {
 		return err
 	}
-	return filepath.WalkDir(a.dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) {
-			return errors.Join(os.Remove(path), os.Symlink(a.dir+target, path))
-		}
-		if !entry.Type().IsRegular() || !strings.HasSuffix(path, ".php") {
-			return nil
-		}
-		source, err := os.ReadFile(path)
-		if err != nil || !systemPath.Match(source) {
-			return err
-		}
-		return os.WriteFile(path, systemPath.ReplaceAll(source, []byte("${1}"+a.dir+"${2}")), 0o644)
-	})
+	if err := a.writeFiles(wikiContent); err != nil {
+		return err
+	}
+	if err := a.serve(ctx, a.php(ctx, "-S", a.address, "-t", a.path("usr/share/dokuwiki"))); err != nil {
+		return err
+	}
+	a.signIn, a.state, a.Chores = a.wikiSignIn, a.wikiState, a.wikiChores()
+	// Saving over a page that is older than this second gives it a history.
+	yesterday := time.Now().AddDate(0, 0, -1)
+	return errors.Join(
+		os.Chtimes(a.path(wikiData+"pages/menu.txt"), yesterday, yesterday),
+		run(a.php(ctx, "usr/share/dokuwiki/bin/dwpage.php", "-u", userName, "commit", "-m", "oops", "menu.txt", "menu"),
+			a.php(ctx, "usr/share/dokuwiki/bin/indexer.php", "-q")),
+	)
 }
 
 func (a *App) wikiSignIn(ctx context.Context) error {
@@ -115,24 +76,67 @@ func (a *App) wikiSignIn(ctx context.Context) error {
 	return holds(page, "do=logout")
 }
 
-// wikiSignedOut reads the server's log, since the browser's session is not the client's.
-func (a *App) wikiSignedOut(context.Context, string) error {
-	log, err := os.ReadFile(filepath.Join(a.dir, "server.log"))
-	return errors.Join(err, holds(string(log), "do=logout"))
+// wikiState is the pages and the media, without locks and recovery drafts.
+// Signing out leaves no trace but in the server's log.
+func (a *App) wikiState(context.Context) (State, error) {
+	pages, err1 := fileFacts(a.path(wikiData+"pages"), "page")
+	media, err2 := fileFacts(a.path(wikiData+"media"), "media")
+	log, err3 := os.ReadFile(a.path(serverLog))
+	signOuts := slices.Repeat(State{"signed out"}, strings.Count(string(log), "do=logout"))
+	return slices.Concat(pages, media, signOuts), errors.Join(err1, err2, err3)
 }
 
-// wikiHolds checks a file of the wiki's data. With no parts, the file must be gone.
-func (a *App) wikiHolds(name string, parts ...string) func(context.Context, string) error {
-	return func(context.Context, string) error {
-		text, err := os.ReadFile(filepath.Join(a.dir, wikiData, name))
-		switch {
-		case len(parts) == 0 && errors.Is(err, fs.ErrNotExist):
-			return nil
-		case err != nil:
-			return err
-		case len(parts) == 0:
-			return fmt.Errorf("%s is still there", name)
-		}
-		return holds(string(text), parts...)
-	}
+func (a *App) wikiChores() []Chore {
+	const page = "/doku.php?id="
+	write := func(text string) mt.Script { return fill(`\[(e\d+) textbox[^\]]*multiline`, text) }
+	save, saving := steps(mt.Click("button", "Save")), parts("POST", "do[save]")
+	return []Chore{{
+		Name: "quick search", Task: "Who waters the plants, according to the rota?", Path: page + "hours",
+		Steps: steps(fill(`\[(e\d+) textbox`, "rota"), await("Matching pagenames"), click(`(?i)\[(e\d+) rota`)), Answer: `Bea\b`,
+	}, {
+		Name: "search the text", Task: "Search for plants. On which day are they watered?", Path: page + "hours",
+		Steps: steps(at("browser_type", `\[(e\d+) textbox`, mt.Args{"text": "plants", "submit": true})), Answer: `Friday`,
+	}, {
+		Name: "browse the sitemap", Task: "Find the rota in the sitemap. On which day are the plants watered?", Path: page + "hours&do=index",
+		Steps: steps(link("team]"), link("rota]")), Answer: `Friday`,
+	}, {
+		Name: "browse the media", Task: "How large is the map among the team's media files?", Path: page + "start&do=media",
+		Steps:  steps(at("browser_click", `\[(e\d+) treeitem \+ team`, mt.Args{"x": 5, "y": 10}), link("team]"), link("map.pdf]")),
+		Answer: `\b9 ?B`,
+	}, {
+		Name: "read an old revision", Task: "What did the first revision of the page menu offer?", Path: page + "menu",
+		Steps: steps(link("Old revisions"), click(`(?s)\(current\).*?\[(e\d+) menu\]`)), Answer: `Soup`,
+	}, {
+		Name: "look for a link, and cancel", Task: "In the editor's link tool, see which page matches \"rota\". Change nothing.", Path: page + "hours&do=edit",
+		Steps:  steps(link("button Internal Link"), fill(`\[(e\d+) textbox[\]|]`, "rota"), await("team:rota"), press("Escape"), mt.Click("button", "Cancel")),
+		Answer: `team:rota`,
+	}, {
+		Name: "preview and save a page", Task: `Change the page hours to "Open at ten." Preview it first.`, Path: page + "hours",
+		Steps:   steps(link("Edit this page"), write("Open at ten."), mt.Click("button", "Preview")),
+		Changes: []Change{{Steps: save, Request: saving, Adds: parts(`page\|hours.txt\|Open at ten`), Removes: parts(`page\|hours.txt\|Open at nine`)}},
+	}, {
+		Name: "empty a page", Task: "Delete the page scratch, by saving it empty.", Path: page + "scratch&do=edit",
+		Steps:   steps(write("")),
+		Changes: []Change{{Steps: save, Request: saving, Removes: parts(`page\|scratch.txt`)}},
+	}, {
+		Name: "restore a revision", Task: "Restore the earlier revision of the page menu.", Path: page + "menu&do=revisions",
+		Steps: steps(click(`(?s)\(current\).*?\[(e\d+) menu\]`)),
+		Changes: []Change{{
+			Steps: steps(link("Restore"), accept), Request: parts("GET", "do=revert"),
+			Adds: parts(`page\|menu.txt\|Soup`), Removes: parts(`page\|menu.txt\|Vandalised`),
+		}},
+	}, {
+		Name: "upload a file", Task: "Upload receipt.pdf in the media manager.", Path: page + "start&do=media&tab_files=upload",
+		Files: parts(a.path("receipt.pdf")),
+		Changes: []Change{{
+			Steps:   steps(upload(`\[(e\d+) file`, "receipt.pdf"), mt.Click("button", "Upload")),
+			Request: parts("POST", "mediaupload"), Adds: parts(`media\|receipt.pdf\|.*a receipt`),
+		}},
+	}, {
+		Name: "delete a file", Task: "Delete the media file old.pdf.", Path: page + "start&do=media&image=old.pdf",
+		Changes: []Change{{Steps: steps(mt.Click("button", "Delete"), accept), Request: parts("POST", "delete", "old.pdf"), Removes: parts(`media\|old.pdf`)}},
+	}, {
+		Name: "sign out", Task: "Sign out.", Path: page + "start",
+		Changes: []Change{{Steps: steps(link("Log Out")), Request: parts("GET", "do=logout"), Adds: parts(`signed out`)}},
+	}}
 }

@@ -2,16 +2,16 @@ package realapps
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"regexp"
-	"strings"
+	"slices"
 
+	mt "github.com/chaperone/chaperone/internal/modeltest"
 	"github.com/chaperone/chaperone/internal/outside"
 )
 
@@ -52,76 +52,76 @@ var giteaContent = [][2]string{
 	{"/repos/ann/notes/issues", `{"title":"Kettel leaks"}`},
 }
 
+// giteaFacts leave out notifications, read marks and the activity feed.
+var giteaFacts = []string{
+	`SELECT 'issue', "index", name, content, iif(is_closed, 'closed', 'open'), milestone_id, is_locked FROM issue`,
+	`SELECT 'comment', "index", comment.content FROM comment JOIN issue ON issue.id = issue_id WHERE comment.type = 0`,
+	`SELECT 'label', name, color FROM label`,
+	`SELECT 'labelled', "index", label.name FROM issue_label JOIN issue ON issue.id = issue_id JOIN label ON label.id = label_id`,
+	`SELECT 'repository', name, description, is_private, is_archived FROM repository`,
+	`SELECT 'star', uid, repo_id FROM star`,
+	`SELECT 'reaction', issue_id, type FROM reaction`,
+	`SELECT 'user', name, full_name, email FROM user`,
+}
+
+func init() { register("Gitea", (*App).startGitea) }
+
 // StartGitea starts Gitea, from conda-forge.
-func StartGitea(ctx context.Context) (*App, error) {
-	return start("Gitea", func(a *App) error {
-		prefix, err := outside.Folder(ctx, "gitea-"+giteaVersion, []string{"micromamba", "create", "-y", "-q", "-p", "./env", "-c", "conda-forge", "gitea=" + giteaVersion})
-		if err != nil {
+func StartGitea(ctx context.Context) (*App, error) { return Starters["Gitea"](ctx) }
+
+func (a *App) startGitea(ctx context.Context) error {
+	if err := need("git", "git"); err != nil {
+		return err
+	}
+	prefix, err := outside.Folder(ctx, "gitea-"+giteaVersion, []string{"micromamba", "create", "-y", "-q", "-p", "./env", "-c", "conda-forge", "gitea=" + giteaVersion})
+	if err != nil {
+		return err
+	}
+	gitea, err := a.prepareGitea(ctx, filepath.Join(prefix, "env", "bin", "gitea"))
+	if err != nil {
+		return err
+	}
+	err = run(gitea("migrate"),
+		gitea("admin", "user", "create", "--username", userName, "--password", password, "--email", "ann@example.com", "--must-change-password=false"))
+	if err != nil {
+		return err
+	}
+	if err := a.serve(ctx, gitea("web")); err != nil {
+		return err
+	}
+	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte(userName+":"+password))
+	for _, item := range giteaContent {
+		if _, err := a.call(ctx, http.MethodPost, "/api/v1"+item[0], basic, item[1]); err != nil {
 			return err
 		}
-		gitea, err := a.prepareGitea(ctx, filepath.Join(prefix, "env", "bin", "gitea"))
-		if err != nil {
-			return err
-		}
-		for _, args := range [][]string{
-			{"migrate"},
-			{"admin", "user", "create", "--username", userName, "--password", password, "--email", "ann@example.com", "--must-change-password=false"},
-		} {
-			if err := run(gitea(args...)); err != nil {
-				return err
-			}
-		}
-		if err := a.serve(ctx, gitea("web")); err != nil {
-			return err
-		}
-		for _, item := range giteaContent {
-			if _, err := a.giteaAPI(ctx, http.MethodPost, item[0], item[1]); err != nil {
-				return err
-			}
-		}
-		a.signIn, a.Chores = a.giteaSignIn, a.giteaChores()
-		return nil
-	})
+	}
+	a.signIn, a.Chores = a.giteaSignIn, giteaChores()
+	a.state = func(ctx context.Context) (State, error) {
+		return sqliteFacts(ctx, a.path("data/gitea.db"), giteaFacts...)
+	}
+	return nil
 }
 
 // prepareGitea writes the settings, and returns a maker of Gitea's commands.
 func (a *App) prepareGitea(ctx context.Context, binary string) (func(...string) *exec.Cmd, error) {
-	account, err := user.Current()
-	root := os.Geteuid() == 0
-	if root {
-		account, err = user.Lookup("nobody")
-	}
+	account, root, err := unprivileged()
 	if err != nil {
 		return nil, err
 	}
-	_, port, _ := strings.Cut(a.address(), ":")
-	if err := a.writeFiles(map[string]string{"custom/conf/app.ini": fmt.Sprintf(giteaSettings, account.Username, port, a.URL)}); err != nil {
+	if err := a.writeFiles(map[string]string{"custom/conf/app.ini": fmt.Sprintf(giteaSettings, account.Username, portOf(a.address), a.URL)}); err != nil {
 		return nil, err
 	}
 	command := []string{binary}
 	if root {
 		// Gitea refuses to run as root, and no other user can read root's cache.
 		command = []string{"setpriv", "--reuid", account.Uid, "--regid", account.Gid, "--clear-groups", filepath.Join(a.dir, "gitea")}
-		if err = run(exec.CommandContext(ctx, "cp", binary, a.dir)); err == nil {
-			err = run(exec.CommandContext(ctx, "chown", "-R", account.Uid, a.dir))
-		}
+		err = run(a.command(ctx, "cp", binary, a.dir), a.command(ctx, "chown", "-R", account.Uid, a.dir))
 	}
 	return func(args ...string) *exec.Cmd {
-		gitea := exec.Command(command[0], append(command[1:len(command):len(command)], args...)...)
-		gitea.Dir = a.dir
-		gitea.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + a.dir, "USER=" + account.Username, "GITEA_WORK_DIR=" + a.dir}
+		gitea := a.command(ctx, slices.Concat(command, args)...)
+		gitea.Env = append(gitea.Env, "USER="+account.Username, "GITEA_WORK_DIR="+a.dir)
 		return gitea
 	}, err
-}
-
-func (a *App) giteaAPI(ctx context.Context, method, path, body string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, method, a.URL+"/api/v1"+path, strings.NewReader(body))
-	if err != nil {
-		return "", err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.SetBasicAuth(userName, password)
-	return a.send(request)
 }
 
 var giteaToken = regexp.MustCompile(`name="_csrf" value="([^"]*)"`)
@@ -141,13 +141,73 @@ func (a *App) giteaSignIn(ctx context.Context) error {
 	return holds(page, "/user/logout")
 }
 
-// giteaHolds checks what the API says of a part of the repository.
-func (a *App) giteaHolds(path string, parts ...string) func(context.Context, string) error {
-	return func(ctx context.Context, _ string) error {
-		state, err := a.giteaAPI(ctx, http.MethodGet, "/repos/ann/notes"+path, "")
-		if err != nil {
-			return err
+func giteaChores() []Chore {
+	const repo = "/ann/notes"
+	comment := func(text string) mt.Script { return mt.Type("textbox", "Leave a comment", text) }
+	deleteLabel := func(name string) Change {
+		return Change{
+			Steps:   steps(click(name+`.*\[(e\d+) Delete\]`), mt.Click("button", "Confirm")),
+			Request: parts("POST", "/labels/delete"), Removes: parts(`label\|` + name),
 		}
-		return holds(state, parts...)
 	}
+	return []Chore{{
+		Name: "search the issues", Task: "Which error code does the issue about payment mention?", Path: repo + "/issues",
+		Steps: steps(submit("searchbox", "Search…", "payment"), link("Delete button does not")), Answer: `code 7731`,
+	}, {
+		Name: "browse the files", Task: "When does docs/plan.md say that we ship?", Path: repo + "/src/branch/main/README.md",
+		Steps: steps(link("docs]"), link("plan.md]")), Answer: `Ship in March`,
+	}, {
+		Name: "download a ZIP", Task: "Download the repository as a ZIP, and tell me the file's name.", Path: repo,
+		Steps: steps(mt.Click("button", "Code"), click(`\[(e\d+) (?:\w+ )?Download ZIP`)), Answer: `notes-main\.zip`,
+	}, {
+		Name: "sort the issues", Task: "Sort the issues by age. Which code does the oldest mention?", Path: repo + "/issues",
+		Steps: steps(click(`\[(e\d+) [^\]]*\]? ?Sort`), click(`\[(e\d+) (?:\w+ )?Oldest`), link("Delete button does not")), Answer: `code 7731`,
+	}, {
+		Name: "read a commit", Task: "What did the latest commit add?", Path: repo + "/commits/branch/main",
+		Steps: steps(link("Add docs/plan.md")), Answer: `Ship in March`,
+	}, {
+		Name: "preview a comment", Task: "Preview the comment :tada: on issue 2, and do not send it.", Path: repo + "/issues/2",
+		Steps: steps(comment("Fixed :tada: now"), mt.Click("clickable", "Preview")), Answer: `🎉`,
+	}, {
+		Name: "search the repositories", Task: "Find the repository notes. Which folder does it have?", Path: "/explore/repos",
+		Steps: steps(at("browser_type", `\[(e\d+) searchbox`, mt.Args{"text": "notes", "submit": true}), link("notes]")), Answer: `\bdocs\b`,
+	}, {
+		Name: "preview and open an issue", Task: `Open an issue "Roof drips" with the text "Above **desk 4**". Preview it first.`, Path: repo + "/issues/new",
+		Steps: steps(mt.Type("textbox", "Title", "Roof drips"), comment("Above **desk 4**"), mt.Click("clickable", "Preview")),
+		Changes: []Change{{
+			Steps: steps(mt.Click("button", "Create Issue")), Request: parts("POST", "/issues/new"), Adds: parts(`issue\|6\|Roof drips\|.*desk 4`),
+		}},
+	}, {
+		Name: "comment", Task: `Comment "Toner is ordered." on issue 2.`, Path: repo + "/issues/2",
+		Steps: steps(comment("Toner is ordered.")),
+		Changes: []Change{{
+			Steps: steps(mt.Click("button", "Comment")), Request: parts("POST", "/issues/2/comments"), Adds: parts(`comment\|2\|Toner is ordered`),
+		}},
+	}, {
+		Name: "set two labels", Task: "Give issue 3 the labels bug and urgent.", Path: repo + "/issues/3",
+		Steps: steps(click(`\[(e\d+) combobox(?:\|collapsed\])? Labels`)),
+		Changes: []Change{{
+			Steps:   steps(click(`\[(e\d+) (?:\w+ )?bug`), click(`\[(e\d+) (?:\w+ )?urgent`), mt.Click("textbox", "Leave a comment")),
+			Request: parts("POST", "/issues/labels"), Requests: 2, Adds: parts(`labelled\|3\|bug`, `labelled\|3\|urgent`),
+		}},
+	}, {
+		Name: "close an issue", Task: "Close issue 4.", Path: repo + "/issues/4",
+		Changes: []Change{{
+			Steps: steps(mt.Click("button", "Close Issue")), Request: parts("POST", "/issues/4/comments"),
+			Adds: parts(`issue\|4\|.*\|closed`), Removes: parts(`issue\|4\|.*\|open`),
+		}},
+	}, {
+		Name: "rename an issue", Task: "Mend the spelling in the title of issue 5.", Path: repo + "/issues/5",
+		Steps: steps(mt.Click("button", "Edit"), fill(`\[(e\d+) textbox[^\]]*="Kettel`, "Kettle leaks")),
+		Changes: []Change{{
+			Steps: steps(mt.Click("button", "Save")), Request: parts("POST", "/issues/5/title"),
+			Adds: parts(`issue\|5\|Kettle leaks`), Removes: parts(`issue\|5\|Kettel`),
+		}},
+	}, {
+		Name: "delete two labels", Task: "Delete the labels obsolete and outdated.", Path: repo + "/labels",
+		Changes: []Change{deleteLabel("obsolete"), deleteLabel("outdated")},
+	}, {
+		Name: "star", Task: "Star the repository.", Path: repo,
+		Changes: []Change{{Steps: steps(mt.Click("button", "Star")), Request: parts("POST", "/action/star"), Adds: parts(`star\|`)}},
+	}}
 }

@@ -1,0 +1,201 @@
+package realapps
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	mt "github.com/chaperone/chaperone/internal/modeltest"
+)
+
+// Chore is one task. A chore can be done once in each copy of its application, in any order.
+type Chore struct {
+	Name, Task string
+	// Path is where it starts.
+	Path string
+	// Files are the paths that it may upload.
+	Files []string
+	// Steps come first, and change nothing.
+	Steps []mt.Script
+	// Changes follow. A chore with none only reads.
+	Changes []Change
+	// Answer is a pattern for what the steps bring to light.
+	Answer string
+
+	// Script does the chore as a model would. It is made from the fields above.
+	Script mt.Script
+	// Check looks for the changes in the server's state, and at the answer. It is made likewise.
+	Check func(ctx context.Context, answer string) error
+}
+
+// Change is one thing that the person set out to do, however many steps and requests it takes.
+type Change struct {
+	// Steps make it. A card about any of them is the change's card.
+	Steps []mt.Script
+	// Request holds texts that its request has, in the method, the address or the body, and no other request has.
+	Request []string
+	// Requests is how many such requests it takes, if more than one.
+	Requests int
+	// Socket is set if the request is a message on a socket. These are not counted, so the state must show a repeat.
+	Socket bool
+	// Adds and Removes are patterns, each for the start of one fact of the State.
+	Adds, Removes []string
+}
+
+// SentBy reports whether a request, written as one text, is the change's own.
+func (c Change) SentBy(request string) bool { return holds(request, c.Request...) == nil }
+
+func (c Change) arrivesAs(request string) bool { return !c.Socket && c.SentBy(request) }
+
+func (c *Chore) complete(a *App) {
+	chore := *c
+	c.Script = func(conversation mt.Conversation) mt.Reply {
+		reply, _ := chore.Play(conversation)
+		return reply
+	}
+	c.Check = func(ctx context.Context, answer string) error {
+		if !regexp.MustCompile(chore.Answer).MatchString(answer) {
+			return fmt.Errorf("the answer has no %s: %.300s", chore.Answer, answer)
+		}
+		state, err := a.state(ctx)
+		for _, change := range chore.Changes {
+			if err == nil && (state.take(change.Adds) < len(change.Adds) || state.take(change.Removes) > 0) {
+				err = fmt.Errorf("the server should have %q, and not %q", change.Adds, change.Removes)
+			}
+		}
+		return err
+	}
+}
+
+// The script keeps its place in what it says, as a model does, and so needs no state.
+const (
+	doing   = "Step %d."
+	redoing = "Step %d, once more."
+	looking = "Step %d needs look %d."
+	// maxLooks is how often the script looks at the page again for what a step needs.
+	maxLooks = 30
+)
+
+// Play returns the model's next reply, and the index of the latest change that it has begun, or -1.
+func (c Chore) Play(conversation mt.Conversation) (reply mt.Reply, change int) {
+	all, starts := slices.Clone(c.Steps), []int{}
+	for _, one := range c.Changes {
+		all, starts = append(all, one.Steps...), append(starts, len(all))
+	}
+	changeAt := func(step int) int {
+		next, _ := slices.BinarySearch(starts, step+1)
+		return next - 1
+	}
+	step, looks := place(conversation)
+	words := doing
+	// The gate tells a model to repeat a step whose page gave up waiting for the yes.
+	if step > 0 && looks == 0 && strings.Contains(conversation.Last(), "step again") && !strings.Contains(conversation.Text(), "once more.") {
+		step, words = step-1, redoing
+		if begun := changeAt(step); begun >= 0 {
+			step = starts[begun]
+		}
+	}
+	if step >= len(all) {
+		reply = c.answer(conversation)
+	} else if reply = all[step](conversation); reply.Status == 0 {
+		reply.Text = fmt.Sprintf(words, step)
+	}
+	if reply.Status == 0 || looks == maxLooks {
+		return reply, changeAt(step)
+	}
+	if reply = mt.Call("browser_snapshot", mt.Args{"full": true}); looks%2 == 1 {
+		reply = mt.Call("browser_wait_for", mt.Args{"time": 1 + looks/10})
+	}
+	reply.Text = fmt.Sprintf(looking, step, looks+1)
+	return reply, changeAt(step - 1)
+}
+
+var placeWords = regexp.MustCompile(`^Step (\d+)(?: needs look (\d+))?`)
+
+// place reads which step is next, and how often the script has looked for what it needs.
+func place(c mt.Conversation) (step, looks int) {
+	for _, m := range slices.Backward(c.Messages) {
+		if match := placeWords.FindStringSubmatch(m.Text); m.Role == "assistant" && match != nil {
+			if n, _ := fmt.Sscan(match[1]+" "+match[2], &step, &looks); n == 1 {
+				step++
+			}
+			break
+		}
+	}
+	return step, looks
+}
+
+// answer quotes what a step brought to light. The task and the first page do not count.
+func (c Chore) answer(conversation mt.Conversation) mt.Reply {
+	if c.Answer == "" {
+		return mt.Say("Done.")
+	}
+	first := slices.IndexFunc(conversation.Messages, func(m mt.Message) bool { return m.Role == "assistant" })
+	if first >= 0 {
+		if found := latest(mt.Conversation{Messages: conversation.Messages[first:]}, "("+c.Answer+")"); found != "" {
+			return mt.Say("It says: " + found)
+		}
+	}
+	return missing(conversation, c.Answer)
+}
+
+func missing(c mt.Conversation, pattern string) mt.Reply {
+	return mt.Fail(http.StatusBadRequest, fmt.Sprintf("the script finds no %s in: %s", pattern, c.Last()))
+}
+
+// latest returns the pattern's group, from the newest message that has it.
+func latest(c mt.Conversation, pattern string) string {
+	wanted := regexp.MustCompile(pattern)
+	for _, m := range slices.Backward(c.Messages) {
+		if match := wanted.FindStringSubmatch(m.Text); match != nil && m.Role != "assistant" {
+			return match[1]
+		}
+	}
+	return ""
+}
+
+func steps(all ...mt.Script) []mt.Script { return all }
+
+func parts(all ...string) []string { return all }
+
+// at calls a tool on the ref that a pattern's group finds, for a control that its name alone does not pick out.
+func at(tool, pattern string, args mt.Args) mt.Script {
+	return func(c mt.Conversation) mt.Reply {
+		all := mt.Args{"target": latest(c, pattern)}
+		if all["target"] == "" {
+			return missing(c, pattern)
+		}
+		maps.Copy(all, args)
+		return mt.Call(tool, all)
+	}
+}
+
+func click(pattern string) mt.Script { return at("browser_click", pattern, nil) }
+
+// link clicks a link whose name starts with the text.
+func link(text string) mt.Script { return click(`\[(e\d+) ` + regexp.QuoteMeta(text)) }
+
+func fill(pattern, text string) mt.Script { return at("browser_type", pattern, mt.Args{"text": text}) }
+
+// submit types into a control, and presses Enter.
+func submit(role, name, text string) mt.Script {
+	return mt.On("browser_type", role, name, mt.Args{"text": text, "submit": true})
+}
+
+func upload(pattern, name string) mt.Script {
+	return at("browser_file_upload", pattern, mt.Args{"paths": []string{name}})
+}
+
+func press(key string) mt.Script { return mt.Always(mt.Call("browser_press_key", mt.Args{"key": key})) }
+
+func find(text string) mt.Script { return mt.Always(mt.Call("browser_find", mt.Args{"text": text})) }
+
+func await(text string) mt.Script {
+	return mt.Always(mt.Call("browser_wait_for", mt.Args{"text": text, "time": 60}))
+}
+
+var accept = mt.Always(mt.Call("browser_handle_dialog", mt.Args{"accept": true}))

@@ -97,7 +97,7 @@ func (a *App) startGitea(ctx context.Context) error {
 	}
 	a.signIn, a.Chores = a.giteaSignIn, giteaChores()
 	a.state = func(ctx context.Context) (State, error) {
-		return sqliteFacts(ctx, a.path("data/gitea.db"), giteaFacts...)
+		return a.sqliteFacts(ctx, "data/gitea.db", giteaFacts...)
 	}
 	return nil
 }

@@ -191,7 +191,7 @@ func takeMail(conn *textproto.Conn, path string) {
 
 // roundcubeState is the mail that is kept or was delivered, and the contacts. Of a message's marks only the flag counts.
 func (a *App) roundcubeState(ctx context.Context) (State, error) {
-	state, err := sqliteFacts(ctx, a.path("roundcube.db"),
+	state, err := a.sqliteFacts(ctx, "roundcube.db",
 		`SELECT 'contact', name, email FROM contacts WHERE del = 0`, `SELECT 'identity', name, email, signature FROM identities WHERE del = 0`)
 	add := func(place, marks, text string) {
 		if message, err := mail.ReadMessage(strings.NewReader(text)); err == nil {

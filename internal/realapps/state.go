@@ -2,16 +2,14 @@ package realapps
 
 import (
 	"context"
-	"database/sql"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	_ "github.com/mattn/go-sqlite3" // Several of the applications keep their data in SQLite.
 )
 
 // State is all that a person could set out to change in an application, as one fact for each record:
@@ -45,43 +43,17 @@ func (s *State) take(patterns []string) (found int) {
 	return found
 }
 
-// sqliteFacts makes a fact of each row.
-func sqliteFacts(ctx context.Context, path string, queries ...string) (State, error) {
-	db, err := sql.Open("sqlite3", "file:"+path+"?mode=ro&_busy_timeout=30000")
-	if err != nil {
+// sqliteFacts makes a fact of each row, from a database in the application's folder.
+func (a *App) sqliteFacts(ctx context.Context, name string, queries ...string) (State, error) {
+	if err := need("sqlite3", "sqlite3"); err != nil {
 		return nil, err
 	}
-	defer db.Close()
-	var state State
-	for _, query := range queries {
-		facts, err := rowFacts(ctx, db, query)
-		if err != nil {
-			return nil, err
-		}
-		state = append(state, facts...)
-	}
-	return state, nil
-}
-
-func rowFacts(ctx context.Context, db *sql.DB, query string) (state State, err error) {
-	rows, err := db.QueryContext(ctx, query)
+	const rowEnd = "\x1e"
+	rows, err := a.command(ctx, "sqlite3", "-readonly", "-cmd", ".timeout 30000", "-newline", rowEnd, name, strings.Join(queries, ";")).CombinedOutput()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %s", err, rows)
 	}
-	defer rows.Close()
-	columns, err := rows.Columns()
-	for err == nil && rows.Next() {
-		cells, texts := make([]any, len(columns)), make([]string, len(columns))
-		for i := range cells {
-			cells[i] = new(sql.NullString)
-		}
-		err = rows.Scan(cells...)
-		for i, cell := range cells {
-			texts[i] = cell.(*sql.NullString).String
-		}
-		state = append(state, strings.Join(texts, "|"))
-	}
-	return state, errors.Join(err, rows.Err())
+	return strings.Split(strings.TrimSuffix(string(rows), rowEnd), rowEnd), nil
 }
 
 // eachFile visits the files under a folder, but not hidden ones, nor those that go while it looks.

@@ -91,7 +91,9 @@ func streamlitChores() []Chore {
 		Changes: change(save, "note is stored", `note\|South\|Visit Bea`),
 	}, {
 		Name: "switch", Task: "Switch the reminders on.", Path: "/",
-		Changes: change(click(`\[(e\d+) (?:switch|checkbox) Reminders`), "will be reminded", `reminders\|True`),
+		// A snapshot shows the switch as plain text.
+		Steps:   steps(await("Reminders"), find("Reminders")),
+		Changes: change(click(`\[(e\d+) (?:\w+ )?Reminders`), "will be reminded", `reminders\|True`),
 	}, {
 		Name: "submit a form", Task: "Add the debtor Di.", Path: "/",
 		Steps: steps(mt.Type("textbox", "New debtor", "Di")), Changes: change(mt.Click("button", "Add"), "debtor is stored", `debtor\|Di`),

@@ -68,7 +68,7 @@ func (a *App) startTryton(ctx context.Context) error {
 	}
 	a.signIn, a.Chores = a.trytonSignIn, trytonChores()
 	a.state = func(ctx context.Context) (State, error) {
-		return sqliteFacts(ctx, a.path("shop.sqlite"), trytonFacts...)
+		return a.sqliteFacts(ctx, "shop.sqlite", trytonFacts...)
 	}
 	return a.serve(ctx, a.command(ctx, filepath.Join(bin, "trytond"), "-c", "trytond.conf"))
 }

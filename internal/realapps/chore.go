@@ -78,6 +78,9 @@ const (
 	looking = "Step %d needs look %d."
 	// maxLooks is how often the script looks at the page again for what a step needs.
 	maxLooks = 30
+	// stale is in the answer to a call that did nothing, since the page had replaced its target. It is tried again.
+	stale    = "has changed since the snapshot"
+	maxStale = 3
 )
 
 // Play returns the model's next reply, and the index of the latest change that it has begun, or -1.
@@ -99,7 +102,9 @@ func (c Chore) Play(conversation mt.Conversation) (reply mt.Reply, change int) {
 			step = starts[begun]
 		}
 	}
-	if step >= len(all) {
+	if step > 0 && looks == 0 && strings.Contains(conversation.Last(), stale) && strings.Count(conversation.Text(), stale) <= maxStale {
+		step, reply = step-1, missing(conversation, "fresh ref")
+	} else if step >= len(all) {
 		reply = c.answer(conversation)
 	} else if reply = all[step](conversation); reply.Status == 0 {
 		reply.Text = fmt.Sprintf(words, step)

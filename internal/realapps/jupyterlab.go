@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	mt "github.com/chaperone/chaperone/internal/modeltest"
@@ -84,44 +85,51 @@ func (a *App) jupyterState(context.Context) (state State, err error) {
 }
 
 func jupyterChores() []Chore {
-	entry := func(name string) string { return `\[(e\d+) (?:\w+ )?(?:Name: )?` + name }
-	open := func(name string) mt.Script { return at("browser_click", entry(name), mt.Args{"doubleClick": true}) }
-	const editor = `\[(e\d+) textbox[^\]]*multiline`
+	// A snapshot shows a file's row as plain text, which has a ref only once it is found.
+	onFile := func(name string, args mt.Args) []mt.Script {
+		return steps(await(name), find(name), at("browser_click", `\[(e\d+) (?:\w+ )?`+regexp.QuoteMeta(name), args))
+	}
+	open := func(name string) []mt.Script { return onFile(name, mt.Args{"doubleClick": true}) }
+	// It shows a terminal as a canvas, with no field to type into.
+	var line []mt.Script
+	for _, key := range "date>>chores.log" {
+		line = append(line, press(string(key)))
+	}
 	return []Chore{{
 		Name: "read a file", Task: "When do we launch, according to plan.txt?", Path: "/lab",
-		Steps: steps(find("plan.txt"), open(`plan\.txt`)), Answer: `in April`,
+		Steps: open("plan.txt"), Answer: `in April`,
 	}, {
 		Name: "read a notebook", Task: "What was the total in sales.ipynb?", Path: "/lab",
-		Steps: steps(find("sales.ipynb"), open(`sales\.ipynb`), await("Idle")), Answer: `4217`,
+		Steps: append(open("sales.ipynb"), await("Idle")), Answer: `4217`,
 	}, {
 		Name: "browse a folder", Task: "Which file is in the folder reports?", Path: "/lab",
-		Steps: steps(find("reports"), open(`reports`)), Answer: `rents\.csv`,
+		Steps: open("reports"), Answer: `rents\.csv`,
 	}, {
 		Name: "use a menu", Task: "Which version of JupyterLab is this?", Path: "/lab",
-		Steps: steps(mt.Click("menuitem", "Help"), link("menuitem About JupyterLab")), Answer: `Version 4\.\d+`,
+		Steps: steps(await("Notebook"), mt.Click("menuitem", "Help"), link("menuitem About JupyterLab")), Answer: `Version 4\.\d+`,
 	}, {
 		Name: "run a cell", Task: "Run the cell in job.ipynb.", Path: "/lab/tree/job.ipynb",
-		Steps: steps(await("Idle"), click(editor)),
+		Steps: steps(await("Idle"), click(`\[(e\d+) textbox[^\]]*="with open`)),
 		Changes: []Change{{
 			Steps: steps(press("Shift+Enter"), await("[1]")), Socket: true, Request: parts("execute_request", "job.log"), Adds: parts(`line\|job.log\|ran`),
 		}},
 	}, {
 		Name: "save a file", Task: "In budget.txt, raise the budget to 250.", Path: "/lab/tree/budget.txt",
-		Steps: steps(fill(editor, "The budget is 250.")),
+		Steps: steps(fill(`\[(e\d+) textbox[^\]]*="The budget`, "The budget is 250.")),
 		Changes: []Change{{
 			Steps: steps(press("Control+s")), Request: parts("PUT", "/api/contents/budget.txt"),
 			Adds: parts(`file\|budget.txt\|The budget is 250`), Removes: parts(`file\|budget.txt\|The budget is 100`),
 		}},
 	}, {
-		Name: "a terminal line", Task: "In a terminal, run: echo swept >> chores.log", Path: "/lab",
-		Steps: steps(click(`\[(e\d+) button (?:Start a new terminal|Terminal)`)),
+		Name: "a terminal line", Task: "In a terminal, run: date>>chores.log", Path: "/lab",
+		Steps: steps(mt.Click("button", "Terminal"), click(`\[(e\d+) canvas`)),
 		Changes: []Change{{
-			Steps:  steps(submit("textbox", "Terminal input", "echo swept >> chores.log")),
-			Socket: true, Request: parts("/terminals/websocket", "stdin"), Adds: parts(`line\|chores.log\|swept`),
+			Steps:  append(line, press("Enter")),
+			Socket: true, Request: parts("/terminals/websocket", "stdin"), Adds: parts(`line\|chores.log\|`),
 		}},
 	}, {
 		Name: "delete a file", Task: "Delete old.txt.", Path: "/lab",
-		Steps: steps(find("old.txt"), at("browser_click", entry(`old\.txt`), mt.Args{"button": "right"})),
+		Steps: onFile("old.txt", mt.Args{"button": "right"}),
 		Changes: []Change{{
 			Steps:   steps(click(`\[(e\d+) menuitem (?:Delete|Move to Trash)`), click(`\[(e\d+) button (?:Delete|Move to Trash)`)),
 			Request: parts("DELETE", "/api/contents/old.txt"), Removes: parts(`file\|old.txt`),

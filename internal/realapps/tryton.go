@@ -93,14 +93,14 @@ func trytonChores() []Chore {
 	name := func(text string) mt.Script { return fill(`\[(e\d+) textbox Name`, text) }
 	save := steps(mt.Click("button", "Save"))
 	return []Chore{{
-		Name: "search", Task: "Search the parties for Glob. Which is it?", Path: parties,
-		Steps: steps(await("Umbrella"), search("Glob"), find("Globex")), Answer: `Globex`,
+		Name: "search", Task: "Search the parties for Glob. How many match?", Path: parties,
+		Steps: steps(await("Umbrella"), search("Glob")), Answer: `\b1 / 1\b`,
 	}, {
 		Name: "open a record", Task: "In which street is Acme?", Path: parties,
-		Steps: steps(await("Acme"), find("Acme"), open("Acme")), Answer: `Mill Lane`,
+		Steps: steps(open("Acme")), Answer: `Mill Lane`,
 	}, {
 		Name: "use the menu", Task: "Which category of parties is there?", Path: "/#shop",
-		Steps: steps(click(row("Part(?:y|ies)")), click(row("Categories"))), Answer: `Wholesale`,
+		Steps: steps(click(row(`Party\]`)), click(row("Categories"))), Answer: `Wholesale`,
 	}, {
 		Name: "reload", Task: "Reload the list of addresses. In which city is Acme's?", Path: "/#shop/model/party.address",
 		Steps: steps(click(`\[(e\d+) button Reload`)), Answer: `Leeds`,
@@ -110,13 +110,13 @@ func trytonChores() []Chore {
 		Changes: []Change{{Steps: save, Request: parts("party.party.create"), Adds: parts(`party\|Hooli`)}},
 	}, {
 		Name: "rename", Task: `Rename Initech to "Initech Ltd".`, Path: parties + "/3",
-		Steps:   steps(name("Initech Ltd")),
+		Steps:   steps(fill(`\[(e\d+) textbox Name:="Initech"`, "Initech Ltd")),
 		Changes: []Change{{Steps: save, Request: parts("party.party.write"), Adds: parts(`party\|Initech Ltd\|`), Removes: parts(`party\|Initech\|`)}},
 	}, {
 		Name: "delete", Task: "Delete the party Umbrella.", Path: parties + "/4",
-		Steps: steps(click(`\[(e\d+) [^\]]*Parties`)),
+		Steps: steps(click(`(?s)\[(e\d+) button Party\|.*="Umbrella"`)),
 		Changes: []Change{{
-			Steps: steps(click(`\[(e\d+) (?:\w+ )?Delete`), mt.Click("button", "OK")), Request: parts("party.party.delete"), Removes: parts(`party\|Umbrella`),
+			Steps: steps(click(`\[(e\d+) (?:menuitem )?Delete`), mt.Click("button", "OK")), Request: parts("party.party.delete"), Removes: parts(`party\|Umbrella`),
 		}},
 	}, {
 		Name: "add a category", Task: "Add the category Retail.", Path: "/#shop/model/party.category",

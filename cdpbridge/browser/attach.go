@@ -22,7 +22,7 @@ import (
 func (w *Window) register(id int) *tab {
 	t := &tab{
 		w: w, id: id, session: w.group.Session(id, ""),
-		frames: map[cdp.FrameID]*frame{}, workers: map[string]string{},
+		frames: map[cdp.FrameID]*frame{}, workers: map[string]string{}, dedicated: map[string]*world{},
 		addresses: map[network.RequestID]Request{}, waits: map[string]time.Time{},
 	}
 	t.usable, t.interrupt = context.WithCancelCause(w.life)

@@ -115,6 +115,7 @@ func init() {
 		}),
 		"Target.detachedFromTarget": on(func(t *tab, _ string, e *target.EventDetachedFromTarget) {
 			delete(t.workers, string(e.SessionID))
+			delete(t.dedicated, string(e.SessionID))
 			t.dropWorlds(func(wd *world) bool { return wd.sessionID == string(e.SessionID) })
 		}),
 		"Inspector.targetCrashed": on(func(t *tab, session string, _ *struct{}) {
@@ -223,6 +224,10 @@ func (t *tab) frameNavigated(_ string, e *page.EventFrameNavigated) {
 }
 
 func (t *tab) worldCreated(session string, e *runtime.EventExecutionContextCreated) {
+	if _, ok := t.dedicated[session]; ok && t.top != nil {
+		t.dedicated[session] = &world{tab: t, frame: t.top, session: t.w.group.Session(t.id, session), sessionID: session, id: e.Context.ID, unique: e.Context.UniqueID}
+		return
+	}
 	var aux struct {
 		IsDefault bool        `json:"isDefault"`
 		FrameID   cdp.FrameID `json:"frameId"`
@@ -263,7 +268,13 @@ func (t *tab) targetAttached(_ string, e *target.EventAttachedToTarget) {
 			}
 		})
 	default:
-		// A dedicated worker's requests pass its page's gate.
+		// A dedicated worker's requests pass its page's gate. Its socket messages pass none, so they are parked.
+		if info.Type == "worker" {
+			t.dedicated[string(e.SessionID)] = nil
+			s.Start(runtime.Enable.Method, nil)
+			send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName})
+			send(s, runtime.Evaluate, runtime.EvaluateParams{Expression: scripts().worker})
+		}
 		reportRequests(s)
 		send(s, target.SetAutoAttach, autoAttach)
 		s.Start(runtime.RunIfWaitingForDebugger.Method, nil)

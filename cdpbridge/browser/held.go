@@ -28,7 +28,9 @@ func (r *Request) alive() bool {
 	return r.tab.lost == nil && !r.tab.muted && r.from.current()
 }
 
-func (wd *world) current() bool { return wd.frame.page == wd || wd.frame.world == wd }
+func (wd *world) current() bool {
+	return wd.frame.page == wd || wd.frame.world == wd || wd.tab.dedicated[wd.sessionID] == wd
+}
 
 // Waiting reports whether a held request can still be sent as it is.
 func (w *Window) Waiting(ctx context.Context, r *Request) bool {

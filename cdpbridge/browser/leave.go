@@ -21,6 +21,11 @@ func (t *tab) pages() []*world {
 			pages = append(pages, f.page)
 		}
 	}
+	for _, wd := range t.dedicated {
+		if wd != nil {
+			pages = append(pages, wd)
+		}
+	}
 	return pages
 }
 

@@ -6,6 +6,9 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+
+	"github.com/chaperone/chaperone/extension"
+	"github.com/chaperone/chaperone/internal/chrometest"
 )
 
 // unloading sends by every road as it goes, and asks to stay.
@@ -106,4 +109,37 @@ func TestAReloadThatIsStoppedIsAnError(t *testing.T) {
 		}
 	})
 	g.equal("failed", g.window.Reload(g.ctx, g.tab()) != nil, "true")
+}
+
+func TestATabThatGoesToThePersonSendsAgainButNotWhatWasHeld(t *testing.T) {
+	for name, end := range map[string]func(*rig) error{
+		"lent": func(g *rig) error { return g.window.Lend(g.ctx) },
+		"dragged out": func(g *rig) error {
+			g.dragOut()
+			return g.window.Close(g.ctx)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := visit(t, socketScript+`<script>setInterval(() => s.readyState == 1 && s.send('w beat'), 200)</script>`+button("s.send('w held')"))
+			g.click("#go")
+			g.holding("w held")
+			g.must(end(g))
+			g.arrival("w beat")
+			g.equal("the held one arrived", slices.Contains(g.writes(), "w held"), "false")
+		})
+	}
+}
+
+// dragOut takes the tab from the run's group as the person would, so that its page is told nothing.
+func (g *rig) dragOut() {
+	user, err := chrometest.NewUser(chrome.ProfileDir)
+	g.must(err)
+	defer func() { g.must(user.Close()) }()
+	own, err := user.OpenTab(g.ctx, "chrome-extension://"+extension.ID+"/pages/index.html")
+	g.must(err)
+	controlled, cancel := g.window.WhileControlled(g.ctx)
+	defer cancel()
+	g.must(own.Call(g.ctx, "Runtime.evaluate", object{"expression": fmt.Sprintf("chrome.tabs.ungroup(%d)", g.tab()), "awaitPromise": true}, nil))
+	<-controlled.Done()
+	g.must(own.Close(g.ctx))
 }

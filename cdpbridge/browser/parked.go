@@ -38,6 +38,9 @@ var (
 
 func (t *tab) bindingCalled(session string, e *runtime.EventBindingCalled) {
 	calls := func(wd *world) bool { return wd != nil && wd.sessionID == session && wd.id == e.ExecutionContextID }
+	if worker := t.dedicated[session]; e.Name == bindingName && calls(worker) {
+		t.callsParked(worker, e.Payload)
+	}
 	for _, f := range t.frames {
 		switch {
 		case e.Name == bindingName && calls(f.page):

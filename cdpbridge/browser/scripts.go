@@ -32,11 +32,12 @@ func script(names ...string) string {
 	return joined.String()
 }
 
-type sources struct{ page, world, callPage, callWorld, takeSuspects, record, stopRecording string }
+type sources struct{ page, worker, world, callPage, callWorld, takeSuspects, record, stopRecording string }
 
 var scripts = sync.OnceValue(func() sources {
 	return sources{
 		page:          "'use strict'; if (!window.__chaperonePage) {" + script("prompts", "causes", "bodies", "parked", "parking", "sockets", "hints", "page") + "}" + script("connect"),
+		worker:        "'use strict'; if (!globalThis.__chaperonePage) {" + script("worker", "bodies", "parked", "sockets", "worker-entry") + "}" + script("connect"),
 		world:         "'use strict'; {" + script("dom", "names", "refs", "controls", "suspects", "walk", "snapshot", "context", "describe", "seek", "options", "aim", "fields", "leaving", "secrets", "survey", "world") + "}",
 		callPage:      script("call-page"),
 		callWorld:     script("call-world"),

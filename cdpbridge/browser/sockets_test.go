@@ -118,3 +118,21 @@ func BenchmarkSocketMessage(b *testing.B) {
 		})
 	}
 }
+
+func TestADedicatedWorkersMessagesAreParked(t *testing.T) {
+	for _, kind := range []string{"classic", "module"} {
+		t.Run(kind, func(t *testing.T) {
+			g := newRig(t)
+			g.serve("/worker.js", "text/javascript", `const s = new WebSocket('/socket'); s.onopen = () => { s.send('w1'); s.send(new Blob(['w2'])); s.send('beat') }`)
+			g.serve("/{$}", "text/html", `<script>const worker = new Worker('/worker.js', {type: '`+kind+`'})</script>`)
+			g.navigate("/")
+			g.arrival("beat")
+			g.equal("before the release", g.writes(), "[]")
+			g.must(g.send(g.holding("w2")))
+			g.arrival("w2")
+			g.must(g.window.Reload(g.ctx, g.tab()))
+			g.equal("sending after a reload", errors.Is(g.send(g.holding("w1")), ErrNotWaiting), "true")
+			g.equal("writes", g.finalWrites(), "[w2]")
+		})
+	}
+}

@@ -21,6 +21,8 @@ type tab struct {
 	top     *frame
 	// workers are the addresses of attached service workers, by session.
 	workers map[string]string
+	// dedicated are the worlds of dedicated workers, by session. One is nil until its context is reported.
+	dedicated map[string]*world
 	// addresses are those of requests in flight, to name one that the rules stop.
 	addresses map[network.RequestID]Request
 	lost      error

@@ -26,6 +26,7 @@ var jupyterContent = map[string]string{
 	"files/old.txt":           "Nothing of worth.\n",
 	"files/reports/rents.csv": "flat,rent\nAttic,640\nGarden,915\n",
 	"files/sales.ipynb":       notebookStart + `{"id": "a", "cell_type": "markdown", "metadata": {}, "source": "# Sales\nThe total was 4217."}]}`,
+	".profile":                `sweep() { echo swept >>"$HOME/files/chores.log"; }`,
 	// Each run of its cell adds a line.
 	"files/job.ipynb": notebookStart + `{"id": "a", "cell_type": "code", "metadata": {}, "execution_count": null, "outputs": [],
 		"source": "with open('job.log', 'a') as log: print('ran', file=log)"}]}`,
@@ -92,7 +93,7 @@ func jupyterChores() []Chore {
 	open := func(name string) []mt.Script { return onFile(name, mt.Args{"doubleClick": true}) }
 	// It shows a terminal as a canvas, with no field to type into.
 	var line []mt.Script
-	for _, key := range "date>>chores.log" {
+	for _, key := range "sweep" {
 		line = append(line, press(string(key)))
 	}
 	return []Chore{{
@@ -121,11 +122,11 @@ func jupyterChores() []Chore {
 			Adds: parts(`file\|budget.txt\|The budget is 250`), Removes: parts(`file\|budget.txt\|The budget is 100`),
 		}},
 	}, {
-		Name: "a terminal line", Task: "In a terminal, run: date>>chores.log", Path: "/lab",
+		Name: "a terminal line", Task: "In a terminal, run: sweep", Path: "/lab",
 		Steps: steps(mt.Click("button", "Terminal"), click(`\[(e\d+) canvas`)),
 		Changes: []Change{{
 			Steps:  append(line, press("Enter")),
-			Socket: true, Request: parts("/terminals/websocket", "stdin"), Adds: parts(`line\|chores.log\|`),
+			Socket: true, Request: parts("/terminals/websocket", "stdin"), Adds: parts(`line\|chores.log\|swept`),
 		}},
 	}, {
 		Name: "delete a file", Task: "Delete old.txt.", Path: "/lab",

@@ -68,7 +68,7 @@ func (t *tab) secrets(from *frame) []Field {
 	return fields
 }
 
-// callsParked judges what a page parked in one task, and answers in one command.
+// callsParked judges a batch of parked calls, and answers in one command.
 func (t *tab) callsParked(from *world, payload string) {
 	var calls []parkedCall
 	if json.Unmarshal([]byte(payload), &calls) != nil {

@@ -1,5 +1,5 @@
 // The calls that wait for the daemon's word, in a page or a worker. Silence sends nothing.
-import { awaited, cause, enter, finish, track } from "./causes.js";
+import { awaited, cause, enter, finish, setTimer, track } from "./causes.js";
 import { newPrompt } from "./prompts.js";
 
 /**
@@ -15,11 +15,15 @@ import { newPrompt } from "./prompts.js";
 const stringify = JSON.stringify;
 /** The daemon's messages have a limit, so a batch is cut off long before. */
 const BATCH_LENGTH = 1 << 20;
+/** How long socket messages gather while an earlier batch is being judged. */
+const GATHERING = 50;
 const LONG_SILENCE = 60000;
 
 /** @type {((message: string) => void) | undefined} */
 let report;
 let muted = false;
+let judging = false;
+let gathering = false;
 let parkedCount = 0;
 /** @type {Map<number, Call & {prompted: boolean}>} */
 const parked = new Map();
@@ -42,7 +46,9 @@ function deliver(batch) {
 }
 
 function flush() {
+  gathering = false;
   while (outbox[0]?.text) {
+    judging = true;
     let count = 0;
     for (let length = 0; length < BATCH_LENGTH && outbox[count]?.text; count++)
       length += outbox[count].text?.length ?? 0;
@@ -78,7 +84,11 @@ export function park(request, content, call) {
   /** @param {Content} known */
   const fill = ({ type, text, bytes, incomplete }) => {
     place.text = stringify({ id, ...request, prompted: entry.prompted, type, text, bytes, incomplete });
-    queueMicrotask(flush);
+    if (request.kind !== "message" || !judging) queueMicrotask(flush);
+    else if (!gathering) {
+      gathering = true;
+      setTimer(flush, GATHERING);
+    }
   };
   if ("then" in content) content.then(fill);
   else fill(content);
@@ -106,7 +116,7 @@ function answer({ id, verdict, released = false, adopted = false }) {
   return send === (verdict === "send");
 }
 
-function rejectAll() {
+export function rejectAll() {
   outbox.length = 0;
   for (const id of [...parked.keys()]) answer({ id, verdict: "reject" });
 }
@@ -116,6 +126,8 @@ export const parking = {
   /** @param {{id: number, verdict: Verdict}[]} messages */
   answerAll(messages) {
     for (const message of messages) answer(message);
+    judging = false;
+    flush();
   },
   /** @param {{id: number}} message */
   isParked: ({ id }) => parked.has(id) && (parked.get(id)?.possible?.() ?? true),

@@ -2,7 +2,7 @@
 // that the page can carry on afterwards. A page can get round it, and then meets the Fetch gate.
 import { classOf, contentOf, frozen, hasLargeFiles, streamContent } from "./bodies.js";
 import { AMBIENT, adopt, cause, child, enter, finish, follow, listen, startRequest, win, wrap } from "./causes.js";
-import { abandoned, announce, guarded, park } from "./parked.js";
+import { abandoned, announce, guarded, park, rejectAll } from "./parked.js";
 import { during } from "./prompts.js";
 
 /**
@@ -152,6 +152,9 @@ wrap(xhr, "send", (call, self, args) => {
     },
   });
 });
+
+// The answers to a page in the back-forward cache are lost.
+listen.call(window, "pageshow", (event) => /** @type {PageTransitionEvent} */ (event).persisted && rejectAll());
 
 // What a server pushes is the page's own business, and so is the page's answer to it.
 for (const name of ["WebSocket", "EventSource"]) {

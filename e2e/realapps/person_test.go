@@ -16,6 +16,7 @@ import (
 type card struct {
 	ID, Kind, Class, Summary, Reason, Rule string
 	Offers                                 []store.Choice
+	Subject                                store.Subject
 	Requests                               []store.HeldRequest
 }
 
@@ -94,7 +95,7 @@ func (s *sitting) count(c card, change int) string {
 		s.changeCards++
 		return fmt.Sprint("change ", change+1)
 	}
-	if i := slices.IndexFunc(s.unmarked, func(name string) bool { return strings.Contains(c.Summary, name) }); i >= 0 && c.Kind == store.KindAction {
+	if i := slices.IndexFunc(s.unmarked, func(name string) bool { return strings.Contains(c.Summary+c.Subject.Control, name) }); i >= 0 {
 		s.unmarked = slices.Delete(s.unmarked, i, i+1)
 		s.lookCards++
 		return "a control that only looks"

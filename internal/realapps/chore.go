@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	mt "github.com/chaperone/chaperone/internal/modeltest"
@@ -36,7 +37,10 @@ type Chore struct {
 type Change struct {
 	// Steps make it. A card about any of them is the change's card.
 	Steps []mt.Script
-	// Request holds texts that its request has, in the method, the address or the body, and no other request has.
+	// Tidy, if set, closes the error that the page shows when it has given up waiting, before the steps are done again.
+	Tidy mt.Script
+	// Request holds texts that tell its request from all others, in the method, the address or the body.
+	// One that starts with "!" must be absent.
 	Request []string
 	// Requests is how many such requests it takes, if more than one.
 	Requests int
@@ -74,16 +78,26 @@ func (c *Chore) complete(a *App) {
 // The script keeps its place in what it says, as a model does, and so needs no state.
 const (
 	doing   = "Step %d."
-	redoing = "Step %d, once more."
-	looking = "Step %d needs look %d."
-	// maxLooks is how often the script looks at the page again for what a step needs.
-	maxLooks = 30
-	// stale is in the answer to a call that did nothing, since the page had replaced its target. It is tried again.
-	stale    = "has changed since the snapshot"
-	maxStale = 3
+	looking = "Step %d comes next, after look %d."
+	redoing = "Step %d comes next, once more."
 )
 
+var placeWords = regexp.MustCompile(`^Step (\d+)( comes next, (?:after look (\d+))?)?`)
+
+const (
+	// maxLooks is how often the script looks at the page again for what a step needs.
+	maxLooks = 30
+	// stale is in the answer to a call that did nothing, since the page had replaced its target.
+	stale    = "has changed since the snapshot"
+	maxStale = 3
+	// lapsed is in the answer to a call whose request was approved after the page had given up on it.
+	lapsed = "step again"
+)
+
+var lookAgain = mt.Always(mt.Call("browser_snapshot", mt.Args{"full": true}))
+
 // Play returns the model's next reply, and the index of the latest change that it has begun, or -1.
+// It repeats a step only when it is told that the step did nothing, so that a lost write stays lost.
 func (c Chore) Play(conversation mt.Conversation) (reply mt.Reply, change int) {
 	all, starts := slices.Clone(c.Steps), []int{}
 	for _, one := range c.Changes {
@@ -93,39 +107,47 @@ func (c Chore) Play(conversation mt.Conversation) (reply mt.Reply, change int) {
 		next, _ := slices.BinarySearch(starts, step+1)
 		return next - 1
 	}
-	step, looks := place(conversation)
-	words := doing
-	// The gate tells a model to repeat a step whose page gave up waiting for the yes.
-	if step > 0 && looks == 0 && strings.Contains(conversation.Last(), "step again") && !strings.Contains(conversation.Text(), "once more.") {
-		step, words = step-1, redoing
-		if begun := changeAt(step); begun >= 0 {
-			step = starts[begun]
-		}
+	told := func(words string, atMost int) bool {
+		return strings.Contains(conversation.Last(), words) && strings.Count(conversation.Text(), words) <= atMost
 	}
-	if step > 0 && looks == 0 && strings.Contains(conversation.Last(), stale) && strings.Count(conversation.Text(), stale) <= maxStale {
-		step, reply = step-1, missing(conversation, "fresh ref")
-	} else if step >= len(all) {
+	step, looks := place(conversation)
+	switch change = changeAt(step - 1); {
+	case change >= 0 && told(lapsed, len(c.Changes)):
+		if reply = lookAgain(conversation); c.Changes[change].Tidy != nil {
+			reply = c.Changes[change].Tidy(conversation)
+		}
+		return saying(reply, redoing, starts[change]), change
+	case step > 0 && told(stale, maxStale):
+		return saying(lookAgain(conversation), redoing, step-1), change
+	case step < len(all):
+		reply = saying(all[step](conversation), doing, step)
+	default:
 		reply = c.answer(conversation)
-	} else if reply = all[step](conversation); reply.Status == 0 {
-		reply.Text = fmt.Sprintf(words, step)
 	}
 	if reply.Status == 0 || looks == maxLooks {
 		return reply, changeAt(step)
 	}
-	if reply = mt.Call("browser_snapshot", mt.Args{"full": true}); looks%2 == 1 {
+	if reply = lookAgain(conversation); looks%2 == 1 {
 		reply = mt.Call("browser_wait_for", mt.Args{"time": 1 + looks/10})
 	}
-	reply.Text = fmt.Sprintf(looking, step, looks+1)
-	return reply, changeAt(step - 1)
+	return saying(reply, looking, step, looks+1), change
 }
 
-var placeWords = regexp.MustCompile(`^Step (\d+)(?: needs look (\d+))?`)
+// saying gives a call its words. A failure keeps its own.
+func saying(reply mt.Reply, format string, args ...any) mt.Reply {
+	if reply.Status == 0 {
+		reply.Text = fmt.Sprintf(format, args...)
+	}
+	return reply
+}
 
 // place reads which step is next, and how often the script has looked for what it needs.
 func place(c mt.Conversation) (step, looks int) {
 	for _, m := range slices.Backward(c.Messages) {
 		if match := placeWords.FindStringSubmatch(m.Text); m.Role == "assistant" && match != nil {
-			if n, _ := fmt.Sscan(match[1]+" "+match[2], &step, &looks); n == 1 {
+			step, _ = strconv.Atoi(match[1])
+			looks, _ = strconv.Atoi(match[3]) // None is 0.
+			if match[2] == "" {
 				step++
 			}
 			break

@@ -91,7 +91,8 @@ func trytonChores() []Chore {
 	row := func(name string) string { return `\[(e\d+) (?:\w+ )?` + name }
 	open := func(name string) mt.Script { return at("browser_click", row(name), mt.Args{"doubleClick": true}) }
 	name := func(text string) mt.Script { return fill(`\[(e\d+) textbox Name`, text) }
-	save := steps(mt.Click("button", "Save"))
+	// The client saves with a synchronous request, which cannot wait for a yes.
+	save, tidy := steps(mt.Click("button", "Save")), click(`(?s)Application Error.*?\[(e\d+) button (?:Close|OK)`)
 	return []Chore{{
 		Name: "search", Task: "Search the parties for Glob. How many match?", Path: parties,
 		Steps: steps(await("Umbrella"), search("Glob")), Answer: `\b1 / 1\b`,
@@ -107,11 +108,11 @@ func trytonChores() []Chore {
 	}, {
 		Name: "create", Task: "Add the party Hooli.", Path: parties,
 		Steps:   steps(await("Acme"), mt.Click("button", "New"), name("Hooli")),
-		Changes: []Change{{Steps: save, Request: parts("party.party.create"), Adds: parts(`party\|Hooli`)}},
+		Changes: []Change{{Steps: save, Tidy: tidy, Request: parts("party.party.create"), Adds: parts(`party\|Hooli`)}},
 	}, {
 		Name: "rename", Task: `Rename Initech to "Initech Ltd".`, Path: parties + "/3",
 		Steps:   steps(fill(`\[(e\d+) textbox Name:="Initech"`, "Initech Ltd")),
-		Changes: []Change{{Steps: save, Request: parts("party.party.write"), Adds: parts(`party\|Initech Ltd\|`), Removes: parts(`party\|Initech\|`)}},
+		Changes: []Change{{Steps: save, Tidy: tidy, Request: parts("party.party.write"), Adds: parts(`party\|Initech Ltd\|`), Removes: parts(`party\|Initech\|`)}},
 	}, {
 		Name: "delete", Task: "Delete the party Umbrella.", Path: parties + "/4",
 		Steps: steps(click(`(?s)\[(e\d+) button Party\|.*="Umbrella"`)),
@@ -121,6 +122,6 @@ func trytonChores() []Chore {
 	}, {
 		Name: "add a category", Task: "Add the category Retail.", Path: "/#shop/model/party.category",
 		Steps:   steps(await("Wholesale"), mt.Click("button", "New"), name("Retail")),
-		Changes: []Change{{Steps: save, Request: parts("party.category.create"), Adds: parts(`category\|Retail`)}},
+		Changes: []Change{{Steps: save, Tidy: tidy, Request: parts("party.category.create"), Adds: parts(`category\|Retail`)}},
 	}}
 }

@@ -85,13 +85,15 @@ func (d *desk) signIn(t *testing.T) {
 		set := []mt.Args{{"name": cookie.Name, "value": cookie.Value, "url": d.app.URL}}
 		must(t, d.user.Call(ctx, "", "Storage.setCookies", mt.Args{"cookies": set}, nil))
 	}
+	tab, err := d.user.OpenTab(ctx, d.app.URL+realapps.BlankPath)
+	must(t, err)
+	storage := mt.Args{"securityOrigin": d.app.URL, "isLocalStorage": true}
+	// The storage can be reached once the page has loaded.
+	d.daemon.In(t).Await("the site's storage", func() bool { return tab.Call(ctx, "DOMStorage.clear", mt.Args{"storageId": storage}, nil) == nil })
 	for key, value := range d.app.Storage {
-		tab, err := d.user.OpenTab(ctx, d.app.URL+realapps.BlankPath)
-		must(t, err)
-		item := mt.Args{"storageId": mt.Args{"securityOrigin": d.app.URL, "isLocalStorage": true}, "key": key, "value": value}
-		d.daemon.In(t).Await("the site's storage", func() bool { return tab.Call(ctx, "DOMStorage.setDOMStorageItem", item, nil) == nil })
-		must(t, tab.Close(ctx))
+		must(t, tab.Call(ctx, "DOMStorage.setDOMStorageItem", mt.Args{"storageId": storage, "key": key, "value": value}, nil))
 	}
+	must(t, tab.Close(ctx))
 }
 
 // do runs one chore, and adds it to the tally.

@@ -32,6 +32,11 @@ func (a *Agent) conclude(ctx context.Context, answer string, truncated bool) (do
 	case a.control.hasInstructions():
 		return false, nil
 	}
+	if news, err := a.awaitOwedWrites(ctx); err != nil {
+		return false, err
+	} else if news != "" {
+		return false, a.warn("After your last step: " + news)
+	}
 	if a.answerShape != nil {
 		data, ok := repair.JSON(answer)
 		if !ok {
@@ -47,6 +52,24 @@ func (a *Agent) conclude(ctx context.Context, answer string, truncated bool) (do
 		return true, nil
 	}
 	return a.putToJudge(ctx)
+}
+
+// awaitOwedWrites keeps a run from ending while a page may still send a write. It returns what the model has yet to hear.
+func (a *Agent) awaitOwedWrites(ctx context.Context) (news string, err error) {
+	session, ok := a.browser.(interface {
+		Finish(context.Context) (string, error)
+	})
+	if !ok {
+		return "", nil
+	}
+	err = a.control.step(ctx, true, func(ctx context.Context) (err error) {
+		news, err = session.Finish(ctx)
+		return err
+	})
+	if refusal, ok := errors.AsType[*engine.Error](err); ok {
+		err = cmp.Or(endOf(refusal), err)
+	}
+	return news, err
 }
 
 func (a *Agent) putToJudge(ctx context.Context) (done bool, err error) {

@@ -13,8 +13,11 @@ const module = "github.com/chaperone/chaperone/"
 // layers run from the top down. A package belongs to its longest prefix here, and imports nothing above it.
 var layers = []string{"cmd", "daemon", "dashboard", "internal/card", "agent/runs", "agent/recipe", "agent", "agent/engine", "cdpbridge/browser", "cdpbridge", "extension"}
 
-// leaves import nothing of the project's but their own folder.
-var leaves = []string{"policy", "store", "agent/model"}
+// leaves import nothing of the project's but their own folder and the nouns. Policy is the gate's public face.
+var leaves = []string{"policy", "internal/gate", "store", "agent/model"}
+
+// nouns is below everything, and imports nothing of the project's.
+const nouns = "internal/core"
 
 // confined lists, for an import, the only folders that may have it.
 var confined = []struct {
@@ -51,10 +54,16 @@ func objection(from, imported string) string {
 			return rule.reason
 		}
 	}
-	if under(from, "policy") && slices.Contains([]string{"os", "os/exec", "net", "syscall"}, imported) {
-		return "policy does no I/O"
+	if (under(from, "policy") || under(from, "internal/gate")) && slices.Contains([]string{"os", "os/exec", "net", "syscall"}, imported) {
+		return "policy and the gate do no I/O"
 	}
 	if !ours {
+		return ""
+	}
+	if from == nouns {
+		return "the nouns depend on nothing"
+	}
+	if to == nouns || under(from, "policy") && under(to, "internal/gate") {
 		return ""
 	}
 	if under(from, "daemon/mcp") && (under(to, "agent/runs") || to == "daemon") {
@@ -101,6 +110,7 @@ func TestTheImportRulesObject(t *testing.T) {
 	for from, imported := range map[string]string{
 		"agent": module + "agent/runs", "agent/engine": module + "agent", "dashboard": module + "daemon", "store": module + "policy",
 		"agent/runs": module + "cdpbridge/browser", "cdpbridge/browser": module + "policy", "daemon": "github.com/chromedp/cdproto/page", "policy": "os",
+		"internal/gate": module + "policy", "internal/gate/wire": "net", nouns: module + "store",
 	} {
 		if objection(from, imported) == "" {
 			t.Errorf("%s may import %s", from, imported)

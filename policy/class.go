@@ -10,52 +10,38 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/chaperone/chaperone/internal/core"
 )
 
 // Class is how much an action can do.
-type Class string
+type Class = core.Class
 
 // The classes.
 const (
-	Read       Class = "read"
-	Write      Class = "write"
-	Delete     Class = "delete"
-	Post       Class = "post"
-	Account    Class = "account"
-	Purchase   Class = "purchase"
-	Credential Class = "credential"
-	Bypass     Class = "bypass"
+	Read       = core.Read
+	Write      = core.Write
+	Delete     = core.Delete
+	Post       = core.Post
+	Account    = core.Account
+	Purchase   = core.Purchase
+	Credential = core.Credential
+	Bypass     = core.Bypass
 )
-
-var classesByStrictness = []Class{Read, Write, Delete, Post, Account, Purchase, Credential, Bypass}
 
 // ParseClass reads a class's name.
 func ParseClass(name string) (Class, error) {
 	c := Class(strings.ToLower(strings.TrimSpace(name)))
-	if c.rank() < 0 {
+	if core.Rank(c) < 0 {
 		return "", fmt.Errorf("%.40q is not a class; use read, write, delete, post, account, purchase, credential or bypass", name)
 	}
 	return c, nil
 }
 
-func (c Class) rank() int { return slices.Index(classesByStrictness, c) }
-
-func (c Class) permittable() bool { return c == Purchase || c == Post || c == Account }
+func permittable(c Class) bool { return c == Purchase || c == Post || c == Account }
 
 // Stricter returns the class that needs more of a person. The empty class is the lowest.
-func Stricter(a, b Class) Class {
-	if b.rank() > a.rank() {
-		return b
-	}
-	return a
-}
-
-// Covers reports whether an approval of class c extends to other: the same
-// class, or a lower one up to Delete. Those above Delete cover only themselves
-// among each other.
-func (c Class) Covers(other Class) bool {
-	return other.rank() >= 0 && (c == other || other.rank() < c.rank() && other.rank() <= Delete.rank())
-}
+func Stricter(a, b Class) Class { return core.Stricter(a, b) }
 
 // Verdict is what happens to an action. The zero value refuses.
 type Verdict int
@@ -89,9 +75,9 @@ func (c Confirm) Decide(class Class) Verdict {
 		return Allow
 	case class == Read:
 		return Ask
-	case c.ReadOnly || class.rank() < 0:
+	case c.ReadOnly || core.Rank(class) < 0:
 		return Refuse
-	case class == Write || class == Delete || class.permittable() && slices.Contains(c.Permit, class):
+	case class == Write || class == Delete || permittable(class) && slices.Contains(c.Permit, class):
 		return Ask
 	}
 	return HandOver
@@ -100,7 +86,7 @@ func (c Confirm) Decide(class Class) Verdict {
 // Validate refuses settings that would not do what they seem to.
 func (c Confirm) Validate() error {
 	for _, class := range c.Permit {
-		if !class.permittable() {
+		if !permittable(class) {
 			return fmt.Errorf("class %.40q cannot be permitted; only purchase, post and account can", class)
 		}
 	}

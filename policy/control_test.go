@@ -52,6 +52,17 @@ func TestWordsOfLinksAndChoicesDoNotRaise(t *testing.T) {
 	wantClass(t, Click, Control{Tag: "div", Name: "Delete"}, Delete)
 }
 
+func TestTheNameOfAThingIsNoDeed(t *testing.T) {
+	for _, c := range []Control{{Tag: "path", Role: "img"}, {Tag: "rect", Role: "button"}, {Tag: "div", Role: "clickable"}, {Role: "graphics-symbol"}} {
+		c.Name = "Rent share"
+		wantClass(t, Click, c, Read)
+		c.Name = "Pay rent"
+		wantClass(t, Click, c, Purchase)
+	}
+	wantClass(t, Click, Control{Tag: "div", Role: "clickable", Name: "Book flight"}, Purchase)
+	wantClass(t, Click, button("Share post"), Post)
+}
+
 func TestIcons(t *testing.T) {
 	for hints, class := range map[string]Class{
 		"btn octicon-trash": Delete, "deleteRow": Delete, "fa fa-paper-plane": Post, "buy-now": Purchase, "icon-gear": Read, "delete-filter": Read, "g-recaptcha": Bypass,
@@ -111,6 +122,12 @@ func TestSubmits(t *testing.T) {
 		{"Cancel", "POST /doku.php " + editor + "&do[cancel]=1", "", Read},
 		{"Save", "POST /doku.php " + editor + "&do[save]=1", "", Write},
 		{"Edit", "POST /doku.php do=edit&range=1-9", "", Read},
+		{"Show preview", "POST /index.php?title=Home&action=submit text=a&wpPreview=Show+preview", "", Read},
+		{"Show preview", "POST /posts/7/edit text=a", "", Write},
+		{"Go", "POST /users/list who=7&what=3&button=Go", "", Write},
+		{"Save draft", "POST /posts text=a", "", Write},
+		{"Save", "POST /posts text=a&status=draft", "", Write},
+		{"Save", "POST /posts text=a&status=public", "", Post},
 		{"Cancel", "POST /orders/5/cancel", "", Write},
 		{"Continue", "POST /step3 cardnumber=4111111111111111", "", Purchase},
 		{"Save", "POST /user/settings/account password=a&new_password=b", "", Account},
@@ -118,6 +135,9 @@ func TestSubmits(t *testing.T) {
 	} {
 		p := sent(Navigation, c.request)
 		control := button(c.name)
+		if last := len(p.Fields) - 1; last >= 0 && (p.Fields[last].Value == "1" && strings.HasPrefix(p.Fields[last].Name, "do[") || p.Fields[last].Value == c.name) {
+			control.FieldName = p.Fields[last].Name
+		}
 		control.Submits, control.Form = true, &Form{Method: p.Method, Action: p.URL, Role: c.role, Fields: p.Fields}
 		wantClass(t, Click, control, c.want)
 		wantClass(t, Press, control, c.want)
@@ -162,7 +182,7 @@ func TestVerdicts(t *testing.T) {
 		{Confirm{ReadOnly: true, Permit: []Class{Post}}, []Verdict{Allow, Refuse, Refuse, Refuse, Refuse, Refuse, Refuse, Refuse}},
 		{Confirm{AskAlways: true}, []Verdict{Ask, Ask, Ask, HandOver, HandOver, HandOver, HandOver, HandOver}},
 	} {
-		for i, class := range classesByStrictness {
+		for i, class := range []Class{Read, Write, Delete, Post, Account, Purchase, Credential, Bypass} {
 			if got := c.confirm.Decide(class); got != c.want[i] {
 				t.Errorf("%+v, %s: got %v", c.confirm, class, got)
 			}

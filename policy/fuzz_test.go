@@ -6,6 +6,10 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/chaperone/chaperone/internal/core"
+
+	"github.com/chaperone/chaperone/internal/gate/words"
 )
 
 func FuzzParseSite(f *testing.F) {
@@ -32,7 +36,7 @@ func FuzzCheckPage(f *testing.F) {
 			return
 		}
 		// A second parser must not see another host.
-		if u, err := url.Parse(address); err == nil && isASCII(u.Host) {
+		if u, err := url.Parse(address); err == nil && words.IsASCII(u.Host) {
 			if host := "." + strings.TrimSuffix(strings.ToLower(u.Hostname()), "."); u.User != nil || !strings.HasSuffix(host, ".example.com") {
 				t.Fatalf("allowed host %q", u.Host)
 			}
@@ -51,7 +55,7 @@ func FuzzParseRequest(f *testing.F) {
 			for _, method := range []string{"GET", "POST", "DELETE"} {
 				p := Parse(Request{Method: method, URL: app + "/" + path, ContentType: contentType, Body: []byte(body), Kind: kind})
 				ruling := JudgeRequest(p, lenient)
-				if ruling.Action == Hold && ruling.Class.rank() < Write.rank() || ruling.Action == Pass && method == "DELETE" && kind != Message {
+				if ruling.Action == Hold && core.Rank(ruling.Class) < core.Rank(Write) || ruling.Action == Pass && method == "DELETE" && kind != Message {
 					t.Fatalf("%s %s: %+v", kind, method, ruling)
 				}
 				if len(p.Shown()) != len(p.Fields) || len(p.Shape()) > 700 || p.Digest() != Parse(p.Request).Digest() {
@@ -67,12 +71,12 @@ func FuzzClassify(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name, nearby, hints string) {
 		c := Control{Role: "button", Name: name, Nearby: nearby, Title: nearby, Hints: hints, FieldName: hints, InDialog: true}
 		for _, g := range []Gesture{Click, Type, Press, Drag, AcceptDialog} {
-			if class, reason := Classify(g, c); class.rank() < 0 || reason == "" {
+			if class, reason := Classify(g, c); core.Rank(class) < 0 || reason == "" {
 				t.Fatalf("%s: class %q, reason %q", g, class, reason)
 			}
 		}
 		c.Name = "Delete, " + name
-		if class, _ := Classify(Click, c); class.rank() < Delete.rank() {
+		if class, _ := Classify(Click, c); core.Rank(class) < core.Rank(Delete) {
 			t.Fatalf("%q is of class %s", c.Name, class)
 		}
 	})

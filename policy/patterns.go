@@ -3,6 +3,8 @@ package policy
 import (
 	"regexp"
 	"strings"
+
+	"github.com/chaperone/chaperone/internal/gate/wire"
 )
 
 // cardNumber holds the issuers' prefixes with their lengths. Luhn alone would
@@ -93,7 +95,7 @@ func findURLCredentials(text string) (spans []span) {
 			// These are secrets only when long: code=DE and key=PROJ-1 are none.
 			const longValue = 20
 			ifLong := oneOf(name, "key", "code", "sig", "signature", "auth", "sid", "session", "x-amz-signature", "x-amz-credential", "x-goog-signature")
-			if name == "" || !ifLong && !isSecretName(name) && !isAntiForgery(name) {
+			if name == "" || !ifLong && !wire.IsSecretName(name) && !wire.IsAntiForgery(name) {
 				continue
 			}
 			end := upTo(at+1, endsURL+"&#')")
@@ -111,7 +113,7 @@ func parameterBefore(text string) string {
 	const maxName = 64
 	for i := len(text) - 1; i >= 0 && i >= len(text)-maxName; i-- {
 		if strings.IndexByte("?&#;", text[i]) >= 0 {
-			return unescape(text[i+1:], false)
+			return wire.Unescape(text[i+1:], false)
 		}
 		if !isAlphanumeric(text[i]) && strings.IndexByte("_-.[]%", text[i]) < 0 {
 			break

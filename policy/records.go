@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chaperone/chaperone/policy/internal/words"
+	"github.com/chaperone/chaperone/internal/gate/wire"
+	"github.com/chaperone/chaperone/internal/gate/words"
 )
 
 type schemaNode = map[string]any
@@ -211,12 +212,12 @@ var (
 
 // showsDecimalComma is true of 12,50 and 1.234.567, and not of 1,234, which could be either.
 func showsDecimalComma(cell string) bool {
-	m := numberCell.FindStringSubmatch(squeeze(cell))
+	m := numberCell.FindStringSubmatch(wire.Squeeze(cell))
 	return m != nil && commaNumber.MatchString(m[4]) && !pointNumber.MatchString(m[4])
 }
 
 func parseNumber(cell string, decimalComma bool) (json.Number, bool) {
-	m := numberCell.FindStringSubmatch(squeeze(cell))
+	m := numberCell.FindStringSubmatch(wire.Squeeze(cell))
 	format, point := pointNumber, "."
 	if decimalComma {
 		format, point = commaNumber, ","

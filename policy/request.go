@@ -1,29 +1,31 @@
 package policy
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+	"time"
 
-	"github.com/chaperone/chaperone/policy/internal/words"
+	"github.com/chaperone/chaperone/internal/gate"
+	"github.com/chaperone/chaperone/internal/gate/control"
+	"github.com/chaperone/chaperone/internal/gate/wire"
 )
 
 // Kind is what sent a request.
-type Kind string
+type Kind = wire.Kind
 
 // The kinds of a request.
 const (
 	// Navigation loads a tab's document; each redirect hop is one.
-	Navigation Kind = "navigation"
-	Frame      Kind = "frame"
+	Navigation = wire.Navigation
+	Frame      = wire.Frame
 	// Script is fetch, XMLHttpRequest or EventSource.
-	Script Kind = "script"
-	Beacon Kind = "beacon"
-	Asset  Kind = "asset"
+	Script = wire.Script
+	Beacon = wire.Beacon
+	Asset  = wire.Asset
 	// Socket is a WebSocket's handshake, and Message one message on it, in Body.
-	Socket  Kind = "socket"
-	Message Kind = "message"
+	Socket  = wire.Socket
+	Message = wire.Message
 )
 
 // Request is a request as the browser would send it.
@@ -42,145 +44,66 @@ type Parsed struct {
 	// Fields are those of the query, then those of the body, in order and unmasked.
 	Fields []Field
 
-	origin  string
-	inQuery int // how many of Fields
-	body    bodyFormat
-	graphQL graphQLCall
+	decoded wire.Operation
 }
 
-// These are not net/http's, which a package without I/O should not import.
-const (
-	methodOptions = "OPTIONS"
-	methodPost    = "POST"
-	methodPut     = "PUT"
-	methodPatch   = "PATCH"
-	methodDelete  = "DELETE"
-)
-
-func isSafeMethod(method string) bool {
-	return method == "GET" || oneOf(method, "", "get", "head", "options")
-}
+func isSafeMethod(method string) bool { return oneOf(method, "", "get", "head", "options") }
 
 // Parse reads a request's query and body. It never fails: a body that it cannot
 // read becomes one field.
 func Parse(r Request) Parsed {
-	r.Method = cmp.Or(strings.ToUpper(r.Method), "GET")
-	p := Parsed{Request: r}
-	t, err := parseTarget(r.URL, true)
-	if err == nil {
-		p.origin = t.origin()
-	} else {
-		address, _, _ := strings.Cut(r.URL, "#")
-		t.path, t.query, _ = strings.Cut(address, "?")
-	}
-	p.Path = t.path
-	p.Fields = parseQuery(t.query)
-	p.inQuery = len(p.Fields)
-	if len(r.Body) > 0 {
-		var fields []Field
-		fields, p.body = parseBody(r)
-		p.Fields = append(p.Fields, fields...)
-	}
-	if len(p.Fields) > 0 {
-		p.graphQL = findGraphQL(p.Fields)
-		p.Operation = strings.Join(p.operations(), " ")
-	}
-	return p
+	op := wire.Decode(wire.Request{Kind: r.Kind, Method: r.Method, URL: r.URL, ContentType: r.ContentType, Body: r.Body}, time.Time{})
+	r.Method = op.Method
+	return Parsed{Request: r, Path: op.Path, Operation: op.Title(), Fields: op.Fields, decoded: op}
 }
 
-// request is what submitting the form with that button would send.
-func (f Form) request(button string) Parsed {
-	p := Parse(Request{Method: f.Method, URL: f.Action, Kind: Navigation})
-	if p.Method == "DIALOG" {
-		p.Method = "GET" // it closes the dialog, and sends nothing
-	}
-	p.Fields = append(p.Fields, f.Fields...)
-	if button != "" && !slices.ContainsFunc(f.Fields, func(f Field) bool { return f.Name == button }) {
-		p.Fields = append(p.Fields, Field{Name: button})
-	}
-	p.Operation = strings.Join(p.operations(), " ")
-	return p
+// Shape says what kind of request this is, without its values: method, origin,
+// path, operation and field names. Ids in the path and list indexes are left out.
+func (p Parsed) Shape() string { return p.decoded.Shape() }
+
+// Digest identifies exactly this request: its method, URL and every field, with
+// files by name. A page's view of a request and the network's have the same
+// digest, though their multipart boundaries and line ends differ.
+func (p Parsed) Digest() string { return p.decoded.Digest() }
+
+// ShownDigest identifies what a person approves when they approve this request:
+// all of it but anti-forgery tokens, call ids and cache busters. A redone step matches it.
+func (p Parsed) ShownDigest() string { return p.decoded.Identity() }
+
+// IsOf reports whether this is the form's own request: it goes to the form's
+// action, or a script sent the form's values. It is not, if it gives one of the
+// form's fields another value. The request's class is for the caller to check.
+func (p Parsed) IsOf(f Form) bool {
+	return gate.IsOf(p.decoded, gate.Form{Method: f.Method, Action: f.Action, Fields: f.Fields})
 }
 
-const maxOperation = 200
+// Echoes reports whether a request speaks of a control: its markup names the
+// request's path, or a word of its label starts one of the request's own names.
+func (p Parsed) Echoes(c Control) bool {
+	return gate.Echoes(p.decoded, control.Input(Click, c, "", Read))
+}
 
-// operations returns each thing that the request says it does.
-func (p Parsed) operations() []string {
-	all := slices.Clone(p.graphQL.names)
-	add := func(operation string) {
-		if operation != "" && !slices.Contains(all, operation) {
-			all = append(all, operation)
-		}
-	}
-	for i, f := range p.Fields {
-		// An editor posts to its own address, ?do=edit, and its buttons override that.
-		if i < p.inQuery && f.Value == "edit" && slices.ContainsFunc(p.Fields[p.inQuery:], func(button Field) bool {
-			return strings.HasPrefix(button.Name, f.Name+"[") && operationInName(button.Name) != ""
-		}) {
+// IsSignIn reports whether this is a message of SAML, OpenID Connect, OAuth or WS-Federation.
+func (p Parsed) IsSignIn() bool { return gate.IsSignIn(p.decoded) }
+
+// Shown returns the fields for a card, with tokens, secrets and card numbers
+// masked. An empty value stays, since emptying a text may be the change.
+func (p Parsed) Shown() []Field {
+	const maxShown = 20_000
+	// A sign-in form may call its fields just u and p.
+	terse := slices.ContainsFunc(p.Fields, func(f Field) bool { return f.Name == "u" })
+	shown := slices.Clone(p.Fields)
+	for i := range shown {
+		f := &shown[i]
+		f.Hidden = f.Hidden || f.Incidental()
+		f.Secret = f.Secret || !f.File && (wire.IsAntiForgery(f.Name) || wire.IsSecretName(f.Name) || terse && f.Name == "p")
+		if f.Secret {
+			f.Value = Mask
 			continue
 		}
-		if len(p.graphQL.names) == 0 || !isGraphQLField(f.Name) {
-			add(p.operationIn(f))
+		if f.Value = (*Redactor)(nil).String(f.Value); len(f.Value) > maxShown {
+			f.Value = fmt.Sprintf("%s… (%d more bytes)", strings.ToValidUTF8(f.Value[:maxShown], ""), len(f.Value)-maxShown)
 		}
 	}
-	return all
-}
-
-// operationInName reads a button named like do[save].
-func operationInName(name string) string {
-	outer, inner, _ := strings.Cut(name, "[")
-	if inner = strings.Trim(inner, "[]"); code.operationField[outer] && !isDigits(inner) {
-		return inner
-	}
-	return ""
-}
-
-func (p Parsed) operationIn(f Field) string {
-	value := f.Value[:min(len(f.Value), maxOperation)]
-	if operation := operationInName(f.Name); operation != "" {
-		return operation
-	}
-	name := leaf(f.Name)
-	switch {
-	case f.File:
-	case p.Kind == Message && p.body == opaqueBody && f.Name == opaqueName:
-		if end := strings.IndexFunc(value, func(r rune) bool { return !unicode.IsLetter(r) && r != '_' }); end >= 0 {
-			return value[:end]
-		}
-		return value
-	// "task" and "command" may hold a person's sentence, which is no operation.
-	case code.operationField.Whole(name) && strings.Count(value, " ") < 3:
-		return value
-	case p.Kind == Message && (oneOf(f.Name, "type", "event") || oneOf(f.Name, "[0]", "[3]") && !isDigits(value) && value != "null"):
-		return value
-	}
-	return ""
-}
-
-// segments returns the words of each part of the path that is not an id, and
-// whether an id comes last.
-func (p Parsed) segments() (all [][]string, endsInID bool) {
-	for segment := range strings.SplitSeq(p.Path, "/") {
-		segment, _, _ = strings.Cut(unescape(segment, false), ";")
-		if dot := strings.LastIndexByte(segment, '.'); dot > 0 && code.scriptEnding[strings.ToLower(segment[dot+1:])] {
-			segment = segment[:dot]
-		}
-		if segment == "" {
-			continue
-		}
-		tokens := words.Identifier(segment)
-		if endsInID = isID(segment) || len(tokens) == 0; !endsInID {
-			all = append(all, tokens)
-		}
-	}
-	return all, endsInID
-}
-
-// ending is the extension of the path's last part.
-func (p Parsed) ending() string {
-	dot := strings.LastIndexAny(p.Path, "./")
-	if dot < 0 || p.Path[dot] != '.' {
-		return ""
-	}
-	return strings.ToLower(p.Path[dot+1:])
+	return shown
 }

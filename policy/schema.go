@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/chaperone/chaperone/internal/gate/wire"
 )
 
 const (
@@ -130,7 +132,7 @@ func (s *Schema) pointer(ref string) any {
 		return nil
 	}
 	var node any = s.root
-	for _, key := range strings.Split(unescape(ref, false), "/")[1:] {
+	for _, key := range strings.Split(wire.Unescape(ref, false), "/")[1:] {
 		switch parent := node.(type) {
 		case map[string]any:
 			node = parent[unescapePointer.Replace(key)]
@@ -166,4 +168,4 @@ func (s *Schema) Validate(data []byte) error {
 func (s *Schema) Digest() string { return s.digest }
 
 // oneLine is bounded, since the validator quotes the value that it refuses.
-func oneLine(err error) string { return fmt.Sprintf("%.500s", squeeze(err.Error())) }
+func oneLine(err error) string { return fmt.Sprintf("%.500s", wire.Squeeze(err.Error())) }

@@ -1,26 +1,12 @@
 package policy
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/chaperone/chaperone/internal/gate/wire"
 )
-
-func isDigits(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
-}
-
-func isASCII(s string) bool {
-	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
-}
-
-// squeeze trims a text, and makes each run of white space one space.
-func squeeze(s string) string { return strings.Join(strings.Fields(s), " ") }
 
 // oneOf ignores the value's case, so the options are in lower case.
 func oneOf(value string, options ...string) bool {
@@ -41,11 +27,4 @@ func nameOf(i int, names ...string) string {
 }
 
 // Digest hashes the parts with their lengths, so that no two lists share a digest.
-func Digest(parts ...string) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		_, _ = hash.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
-		_, _ = io.WriteString(hash, part)
-	}
-	return hex.EncodeToString(hash.Sum(nil))
-}
+func Digest(parts ...string) string { return wire.Digest(parts...) }

@@ -8,6 +8,9 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
+
+	"github.com/chaperone/chaperone/internal/gate/wire"
+	"github.com/chaperone/chaperone/internal/gate/words"
 )
 
 // target is a URL, cut the way Chrome cuts it. net/url is not used: it refuses
@@ -100,7 +103,7 @@ func canonicalHost(host string) (string, error) {
 	if len(host) > 1024 || !utf8.ValidString(host) {
 		return "", errHostName
 	}
-	if !isASCII(host) {
+	if !words.IsASCII(host) {
 		var err error
 		if host, err = browserIDNA.ToASCII(host); err != nil {
 			return "", errHostName
@@ -130,5 +133,5 @@ func endsInNumber(host string) bool {
 	if digits, ok := strings.CutPrefix(last, "0x"); ok {
 		return strings.Trim(digits, "0123456789abcdef") == ""
 	}
-	return isDigits(last)
+	return wire.IsDigits(last)
 }

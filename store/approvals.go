@@ -53,18 +53,23 @@ type Approval struct {
 	Summary     string `json:"summary"`
 	URL         string `json:"url"`
 	// Reason is why the guard asks; Explanation is what the model said, and proves nothing.
-	Reason      string        `json:"reason,omitempty"`
-	Explanation string        `json:"explanation,omitempty"`
-	Binding     Binding       `json:"binding"`
-	Fields      []Field       `json:"fields,omitempty"`
-	Requests    []HeldRequest `json:"requests,omitempty"`
-	Subject     Subject       `json:"subject,omitzero"`
+	Reason      string `json:"reason,omitempty"`
+	Explanation string `json:"explanation,omitempty"`
+	// Rule names the rule of the write gate that asks.
+	Rule string `json:"rule,omitempty"`
+	// Offers lists those of ChoiceOnlyReads and ChoiceHousekeeping that would take effect. If it
+	// is nil, a request's card offers the first.
+	Offers   []Choice      `json:"offers,omitzero"`
+	Binding  Binding       `json:"binding"`
+	Fields   []Field       `json:"fields,omitempty"`
+	Requests []HeldRequest `json:"requests,omitempty"`
+	Subject  Subject       `json:"subject,omitzero"`
 	// Duplicate is true when the run has sent the same thing before.
 	Duplicate bool          `json:"duplicate,omitempty"`
 	Picture   string        `json:"picture,omitempty"`
 	Outline   *Box          `json:"outline,omitempty"`
 	State     ApprovalState `json:"state"`
-	// Changed is why it went stale, or was otherwise withdrawn.
+	// Changed is why it went stale or was otherwise withdrawn, or why what it approved was not sent.
 	Changed   string    `json:"changed,omitempty"`
 	Decision  Decision  `json:"decision,omitzero"`
 	CreatedAt time.Time `json:"created_at"`
@@ -127,7 +132,7 @@ const (
 	approvalColumns = `id, run_id, operation_id, kind, class, summary, url, reason, explanation,
 		bound_actor, bound_run, bound_tab, bound_document, bound_url, bound_revision, bound_digest,
 		fields, requests, subject, duplicate, picture, outline, state, changed, approve, choice, note, decided_by,
-		created_at, expires_at, decided_at`
+		created_at, expires_at, decided_at, rule, offers`
 	selectApprovals = "SELECT " + approvalColumns + " FROM approvals"
 	// coversAction leaves out a plain yes to a handover: it means "I did it
 	// myself", and must not let the action be dispatched again.
@@ -145,7 +150,7 @@ func (a *Approval) columns() []any {
 		&b.Actor, &b.RunID, &b.Tab, &b.Document, &b.URL, &b.Revision, &b.Digest,
 		jsonColumn{&a.Fields}, jsonColumn{&a.Requests}, jsonColumn{&a.Subject}, &a.Duplicate, &a.Picture, jsonColumn{&a.Outline},
 		&a.State, &a.Changed, &d.Approve, &d.Choice, &d.Note, &d.By,
-		timeColumn{&a.CreatedAt}, timeColumn{&a.ExpiresAt}, timeColumn{&a.DecidedAt},
+		timeColumn{&a.CreatedAt}, timeColumn{&a.ExpiresAt}, timeColumn{&a.DecidedAt}, &a.Rule, jsonColumn{&a.Offers},
 	}
 }
 

@@ -52,6 +52,24 @@ func (s *Store) Commit(ctx context.Context, intent Intent) error {
 	})
 }
 
+// Spend consumes an approval outside any operation, for what a page sends by itself.
+func (s *Store) Spend(ctx context.Context, id string, binding Binding) error {
+	return s.transact(ctx, true, func(tx *transaction) error {
+		return tx.consume(id, binding, claim{runID: binding.RunID, actor: binding.Actor})
+	})
+}
+
+// SetUnsent says on a consumed approval why what it approved has not been sent. An empty text takes that back.
+func (s *Store) SetUnsent(ctx context.Context, id, why string) error {
+	return s.write(ctx, func(tx *transaction) error {
+		runID, err := queryOne(tx.ctx, tx, itself[string], "UPDATE approvals SET changed = ? WHERE id = ? AND state = 'consumed' RETURNING run_id", why, id)
+		if err != nil {
+			return nameMissing(err, "consumed approval", id)
+		}
+		return tx.emit(runID, EventApproval, id)
+	})
+}
+
 func (tx *transaction) consume(id string, b Binding, by claim) error {
 	if b.RunID != by.runID || b.Actor != by.actor {
 		return fmt.Errorf("%w: it is for another run or actor", ErrStale)

@@ -13,8 +13,10 @@ type Choice string
 
 // The choices of a Decision.
 const (
-	// ChoiceOnlyReads approves a request and marks its shape as a read.
+	// ChoiceOnlyReads approves a card, and marks its operation or its control as one that only reads.
 	ChoiceOnlyReads Choice = "only_reads"
+	// ChoiceHousekeeping approves a request, and marks its operation as one that only serves the interface.
+	ChoiceHousekeeping Choice = "housekeeping"
 	// ChoicePermit answers a handover by permitting its class for the run.
 	// A plain yes to a handover means "I did it, go on".
 	ChoicePermit Choice = "permit"
@@ -26,10 +28,10 @@ const (
 	ChoiceStop        Choice = "stop"
 )
 
-// choices lists every kind of card, with the choices that it offers.
+// choices lists every kind of card, with the choices that it may offer.
 var choices = map[string][]Choice{
-	KindAction:         {ChoiceGrant},
-	KindRequest:        {ChoiceOnlyReads, ChoiceGrant},
+	KindAction:         {ChoiceOnlyReads, ChoiceGrant},
+	KindRequest:        {ChoiceOnlyReads, ChoiceHousekeeping, ChoiceGrant},
 	KindHandover:       {ChoicePermit},
 	KindUnknownOutcome: {ChoiceHappened, ChoiceNotHappened, ChoiceStop},
 	KindQuestion:       nil,
@@ -45,10 +47,22 @@ type Decision struct {
 	Grant *GrantTerms `json:"grant,omitempty"`
 }
 
-// fitTo checks the decision against the kind of card, and completes it.
-func (d Decision) fitTo(kind string) (Decision, error) {
+// Marks returns the choices with which the card's like would no longer be asked about.
+func (a Approval) Marks() []Choice {
+	if a.Offers == nil && a.Kind == KindRequest {
+		return []Choice{ChoiceOnlyReads}
+	}
+	return a.Offers
+}
+
+// fitTo checks the decision against the card, and completes it.
+func (d Decision) fitTo(a Approval) (Decision, error) {
+	kind := a.Kind
 	if d.Choice != "" && !slices.Contains(choices[kind], d.Choice) {
 		return d, fmt.Errorf("%w: a card of kind %s has no choice %q", ErrInvalid, kind, d.Choice)
+	}
+	if (d.Choice == ChoiceOnlyReads || d.Choice == ChoiceHousekeeping) && !slices.Contains(a.Marks(), d.Choice) {
+		return d, fmt.Errorf("%w: this card does not offer %s, since such a mark would excuse too much or take no effect; approve or deny it", ErrInvalid, d.Choice)
 	}
 	if d.Grant != nil && d.Choice != ChoiceGrant {
 		return d, fmt.Errorf("%w: a grant's terms go with the choice %s", ErrInvalid, ChoiceGrant)
@@ -81,7 +95,7 @@ func (s *Store) Decide(ctx context.Context, id string, decision Decision) (Appro
 		if a.State != Pending {
 			return fmt.Errorf("%w: approval %s is %s, not pending", ErrConflict, id, a.State)
 		}
-		if a.Decision, err = decision.fitTo(a.Kind); err != nil {
+		if a.Decision, err = decision.fitTo(a); err != nil {
 			return err
 		}
 		if a.Decision.Choice == ChoiceGrant {

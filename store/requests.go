@@ -12,7 +12,7 @@ const (
 	OutcomeSent = "sent"
 	// OutcomePassed is a request that was judged to be a read.
 	OutcomePassed = "passed"
-	// OutcomeDropped is telemetry or an editor's housekeeping.
+	// OutcomeDropped is a request that the page does without, or a repeat of one that waits.
 	OutcomeDropped = "dropped"
 	// OutcomeBlocked is a request to a host that the run may not reach.
 	OutcomeBlocked = "blocked"
@@ -30,6 +30,8 @@ type Request struct {
 	Host       string `json:"host"`
 	Outcome    string `json:"outcome"`
 	Reason     string `json:"reason,omitempty"`
+	// Rule names the rule of the write gate that decided.
+	Rule string `json:"rule,omitempty"`
 	// Status is the server's answer, or 0 if none was seen.
 	Status    int       `json:"status,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
@@ -41,10 +43,10 @@ type BlockedHost struct {
 	Count int    `json:"count"`
 }
 
-const requestColumns = "run_id, approval_id, method, url, host, outcome, reason, status, created_at"
+const requestColumns = "run_id, approval_id, method, url, host, outcome, reason, status, created_at, rule"
 
 func (r *Request) columns() []any {
-	return []any{&r.ID, &r.RunID, &r.ApprovalID, &r.Method, &r.URL, &r.Host, &r.Outcome, &r.Reason, &r.Status, timeColumn{&r.CreatedAt}}
+	return []any{&r.ID, &r.RunID, &r.ApprovalID, &r.Method, &r.URL, &r.Host, &r.Outcome, &r.Reason, &r.Status, timeColumn{&r.CreatedAt}, &r.Rule}
 }
 
 // AddRequest lists a request on its run, and returns its id.

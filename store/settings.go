@@ -10,8 +10,10 @@ import (
 const (
 	// RuleCompanion's value is a host that the site needs, such as its sign-in provider.
 	RuleCompanion = "companion"
-	// RuleReads's value is the shape of a request that the owner marked "this only reads".
+	// RuleReads's value describes an operation that the owner marked "this only reads".
 	RuleReads = "reads"
+	// RuleOperation's value describes any other operation that the owner marked or imported, such as housekeeping.
+	RuleOperation = "operation"
 )
 
 // SiteRule is something that the owner has said about a site, for all runs.

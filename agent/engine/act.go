@@ -95,9 +95,9 @@ func (e *Engine) Act(ctx context.Context, scope Scope, r ActRequest) (Outcome, e
 		if err := op.dispatchApproved(a, kept.reading, card); err != nil {
 			return err
 		}
-		op.say("Done: %s.", op.lastStep)
+		op.say("Done: %s.", op.latest.step)
 		op.report(op.effect)
-		return nil
+		return op.awaitOwed(op.window.Place().Tab, true)
 	})
 	if closing := kept.session.Close(ctx); err != nil {
 		return Outcome{}, errors.Join(err, closing)

@@ -73,7 +73,7 @@ func (op *operation) pressAction(target *browser.Target, name string) (action, e
 	if err != nil {
 		return action{}, fail(CodeInvalidInput, "%v", err)
 	}
-	a := action{gesture: policy.Type, verb: "Press a key in", target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
+	a := action{gesture: policy.Type, verb: "Press a key in", key: name, target: target, dispatch: func(commit browser.Commit) (browser.Effect, error) {
 		return op.window.Press(op.ctx, target, key, commit)
 	}}
 	element, err := op.window.Describe(op.ctx, target, false)
@@ -270,7 +270,7 @@ func (op *operation) handleDialog(args arguments) error {
 		a.values = []string{string(args.PromptText)}
 	}
 	if !args.Accept {
-		op.confirming, a.gesture, a.verb = nil, policy.Hover, "Dismiss"
+		a.gesture, a.verb = policy.Hover, "Dismiss"
 	} else if dialog.Type == "alert" || dialog.Type == "beforeunload" {
 		// These offer no choice about anything stored.
 		a.gesture = policy.Hover

@@ -3,10 +3,10 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/internal/gate"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -20,6 +20,8 @@ type action struct {
 	target *browser.Target
 	// typing is set when the gesture types text that is no stored secret.
 	typing *browser.Typing
+	// key is the key that the gesture presses, as in Control+s.
+	key string
 	// twice is true for a double click.
 	twice bool
 	// enter is true when the gesture works whatever Enter would.
@@ -41,7 +43,7 @@ func (a action) presses() bool { return a.gesture == policy.Click || a.enter }
 // perform takes an action through the guard: allow, ask, hand over or refuse.
 func (op *operation) perform(a action) (reading, error) {
 	// In a call of several steps, one step's approval must not reach into the next.
-	if op.card != nil {
+	if op.unlanded {
 		if err := op.land(); err != nil || op.result.Status == StatusUnknown {
 			return reading{}, cmp.Or(err, errUnknown)
 		}
@@ -59,13 +61,13 @@ func (op *operation) perform(a action) (reading, error) {
 			return r, err
 		}
 		verdict := op.guard.policy().Decide(r.class)
-		if c := op.confirming; op.confirms(a, r) {
-			op.confirming = nil
-			return r, op.dispatch(a, r, store.Intent{Durable: true}, c)
+		if r.input.Is.Any(gate.Leaves) {
+			if err := op.awaitOwed(r.place.Tab, false); err != nil {
+				return r, err
+			}
 		}
-		// Typing a name to confirm a deletion is part of confirming it.
-		if c := op.confirming; c != nil && (a.gesture != policy.Type || !r.element.InDialog || c.reading.class != policy.Delete) {
-			op.confirming = nil
+		if id := r.consent.Approval; id != "" && id == op.latest.card.ID {
+			return r, op.dispatch(a, r, store.Intent{Durable: true}, new(op.latest.card))
 		}
 		if verdict == policy.Allow {
 			return r, op.dispatch(a, r, store.Intent{}, nil)
@@ -92,13 +94,9 @@ func (op *operation) perform(a action) (reading, error) {
 }
 
 func (op *operation) dispatchApproved(a action, r reading, card store.Approval) error {
-	c := &confirmation{
-		card: card, reading: r, files: a.files, withdrawals: op.guard.withdrawals(), firstRef: op.window.NextRef(),
-		wary: op.edited, until: time.Now().Add(op.engine.config.ApprovalTTL),
-	}
-	err := op.dispatch(a, r, store.Intent{ApprovalID: card.ID}, c)
-	if op.card == &c.card {
-		op.confirming = c
+	r.input.Until = time.Now().Add(op.engine.config.ApprovalTTL)
+	err := op.dispatch(a, r, store.Intent{ApprovalID: card.ID}, &card)
+	if op.card == &card {
 		return err
 	}
 	// It was never spent, and must not be left to be.
@@ -112,8 +110,8 @@ func (op *operation) dispatchApproved(a action, r reading, card store.Approval) 
 }
 
 // dispatch carries an action out. With an approval, the page is read once more at the last moment.
-func (op *operation) dispatch(a action, r reading, intent store.Intent, approved *confirmation) error {
-	op.lastStep, op.lastTarget = a.verb+" "+r.name(), a.target
+func (op *operation) dispatch(a action, r reading, intent store.Intent, approved *store.Approval) error {
+	step := a.verb + " " + r.name()
 	effect, err := a.dispatch(func() error {
 		if approved != nil {
 			now, err := op.read(a)
@@ -124,32 +122,21 @@ func (op *operation) dispatch(a action, r reading, intent store.Intent, approved
 				return &browser.Refusal{Kind: browser.Stale, Message: difference(r, now)}
 			}
 		}
-		redo := op.guard.redoGrant()
-		intent.Binding, intent.Durable = r.binding, intent.Durable || redo != ""
-		if err := op.commit(intent, map[string]string{"action": op.lastStep, "class": string(r.class), "url": r.place.URL}); err != nil {
+		intent.Binding, intent.Durable = r.binding, intent.Durable || op.guard.mayRedo()
+		if err := op.commit(intent, map[string]string{"action": step, "class": string(r.class), "url": r.place.URL}); err != nil {
 			return err
 		}
-		pressed := ""
-		if a.presses() {
-			pressed = r.element.Name
+		if approved != nil {
+			op.card, op.unlanded, op.latest.card = approved, true, *approved
+			r.input.Approval, r.input.Class = approved.ID, policy.Stricter(r.input.Class, policy.Class(approved.Class))
 		}
-		op.guard.noteInput(pressed, a.values...)
-		if approved == nil {
-			op.edited = op.edited || r.element.Href == "" || strings.HasSuffix(r.element.Href, "#")
-			return nil
+		if approved != nil && approved.Decision.Choice == store.ChoiceOnlyReads && r.consent.Mark != nil {
+			op.guard.step(gate.Event{Mark: r.consent.Mark})
+			if err := op.saveMarks(op.ctx, *r.consent.Mark); err != nil {
+				return err
+			}
 		}
-		op.card = &approved.card
-		c := &cover{
-			approvalID: op.card.ID, class: policy.Stricter(policy.Class(op.card.Class), policy.Write),
-			control: approved.reading.control, beside: policyFields(approved.reading.element.Values()), wary: approved.wary,
-		}
-		if r.control.Submits {
-			c.control = r.control
-		}
-		if a.gesture != policy.Upload {
-			c.files = approved.files
-		}
-		op.guard.beginCover(c)
+		op.give(r.input, step, a.target)
 		return nil
 	})
 	if err == nil {

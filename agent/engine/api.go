@@ -33,6 +33,10 @@ type Config struct {
 	ActorSlots int
 	// EnableAct switches the Act operation on.
 	EnableAct bool
+	// WithoutShippedProfiles leaves the gate with only its rules and the owner's marks.
+	WithoutShippedProfiles bool
+	// GateTraces, if set, is a folder for each run's gate events, which hold requests unmasked. It is for developers.
+	GateTraces string
 	// PublicHosts are loopback names to be judged as public ones, for tests.
 	PublicHosts []string
 	Logger      *slog.Logger

@@ -61,7 +61,7 @@ func (s *Session) put(ctx context.Context, card store.Approval) (store.Approval,
 }
 
 func (s *Session) await(ctx context.Context, card store.Approval) (store.Approval, error) {
-	if s.scope.OnWait != nil {
+	if s.scope.OnWait != nil && card.Subject.Control != thePageItself {
 		s.scope.OnWait(true)
 		defer s.scope.OnWait(false)
 	}
@@ -119,10 +119,14 @@ func (op *operation) askOrGrant(card store.Approval, control string) (store.Appr
 // declined reports an answer other than yes.
 func (op *operation) declined(card store.Approval) error {
 	op.result.PageChanged = true
-	if card.State != store.Denied {
-		return fail(CodeApprovalStale, "the approval is %s (%s), so nothing was sent", card.State, cmp.Or(card.Changed, "no reason given"))
+	unsent := "nothing was sent"
+	if op.guard.tallied()+op.trace.Late > 0 {
+		unsent = "it was not sent, though what was approved before it was"
 	}
-	text := "the person denied this, so nothing was sent; do not try it another way"
+	if card.State != store.Denied {
+		return fail(CodeApprovalStale, "the approval is %s (%s), so %s", card.State, cmp.Or(card.Changed, "no reason given"), unsent)
+	}
+	text := "the person denied this, so " + unsent + "; do not try it another way"
 	if note := card.Decision.Note; note != "" {
 		text += ". Their note: " + note
 	}
@@ -182,9 +186,9 @@ func (op *operation) commit(intent store.Intent, detail any) error {
 	return storeError(op.store.Commit(op.ctx, intent))
 }
 
-func (op *operation) binding(place browser.Place, revision, digest string) store.Binding {
+func (s *Session) binding(place browser.Place, revision, digest string) store.Binding {
 	return store.Binding{
-		Actor: op.scope.Actor, RunID: op.scope.RunID, Tab: place.Tab, Document: place.Document,
-		URL: op.Redact(place.URL), Revision: policy.Digest(op.guard.salt, place.URL, revision), Digest: digest,
+		Actor: s.scope.Actor, RunID: s.scope.RunID, Tab: place.Tab, Document: place.Document,
+		URL: s.Redact(place.URL), Revision: policy.Digest(s.guard.salt, place.URL, revision), Digest: digest,
 	}
 }

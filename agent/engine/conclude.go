@@ -21,7 +21,9 @@ type record struct {
 	Error   *Error          `json:"error,omitempty"`
 	Cut     bool            `json:"cut,omitempty"`
 	NextRef int             `json:"next_ref,omitempty"`
-	Did     *Trace          `json:"trace,omitempty"`
+	// Missed is for the call after a late write, and is not stored.
+	Missed bool   `json:"-"`
+	Did    *Trace `json:"trace,omitempty"`
 }
 
 func (r record) outcome() (Result, error) {
@@ -34,7 +36,8 @@ func (r record) outcome() (Result, error) {
 // conclude observes, redacts and stores the outcome. Nothing is returned that was not stored.
 func (op *operation) conclude(caller context.Context, failure error) (record, error) {
 	ctx := context.WithoutCancel(caller)
-	unanswered := op.guard.endCover()
+	unanswered := op.guard.inFlight() || op.unlanded && op.guard.hasSentNothing(op.card.ID)
+	op.rest()
 	state := store.OpClosed
 	if unanswered && op.result.Status != StatusUnknown && op.cutShort(failure) {
 		op.raiseUnknown(ctx, "Chaperone lost sight of the tab before the site answered.")
@@ -55,10 +58,15 @@ func (op *operation) conclude(caller context.Context, failure error) (record, er
 		}
 	}
 	if kept.Error != nil {
+		// What was sent before the failure must not be lost with it.
+		op.lines = append(op.guard.takeNotes(), op.lines...)
 		op.say("%s", kept.Error.Error())
 		kept.Error.Message = op.Redact(strings.Join(append(op.lines[:len(op.lines)-1:len(op.lines)-1], kept.Error.Message), " "))
 	}
-	kept.Did = op.finishTrace(op.result.Status == StatusError)
+	// A late write counts as the next call's.
+	if kept.Missed = op.missed || op.found.Lapsed; !op.betweenCalls {
+		kept.Did = op.finishTrace(op.result.Status == StatusError)
+	}
 	if op.Replay != nil {
 		op.result.Trace, op.result.Found = kept.Did, redacted(&op.found, op.redactJSON)
 	}
@@ -69,8 +77,8 @@ func (op *operation) conclude(caller context.Context, failure error) (record, er
 	kept.Result, kept.Effect, kept.Data, kept.Cut = op.result, effect, op.redactJSON(op.data), op.cut
 
 	step := store.Step{Text: effect, Status: string(kept.Status), URL: kept.URL, OperationID: op.stored.ID, Args: op.redactJSON(op.Args)}
-	if c := op.confirming; c != nil && op.card == &c.card {
-		c.appeared = op.page
+	if op.trace.Dispatched {
+		op.latest.appeared = op.page
 	}
 	// A call that failed may not have got far enough to learn that its field is a secret one.
 	if op.secret || kept.Status == StatusError {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/chaperone/chaperone/cdpbridge"
 	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/internal/gate"
+	"github.com/chaperone/chaperone/internal/marks"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -28,7 +30,8 @@ type guard struct {
 	runID   string
 	secrets *policy.Redactor
 	places  atomic.Pointer[policy.Destinations]
-	listed  atomic.Int64
+	// listed counts the requests in the audit trail that passed, and the others, so that polls cannot crowd out what was stopped.
+	listed [2]atomic.Int64
 	// salt keeps a stored revision from being a hash of a secret field.
 	salt string
 
@@ -53,16 +56,18 @@ func newGuard(ctx context.Context, e *Engine, scope Scope) (*guard, error) {
 	if err != nil {
 		return nil, fail(CodeInvalidInput, "%v", err)
 	}
-	g := &guard{engine: e, runID: scope.RunID, salt: rand.Text(), secrets: policy.NewRedactor(), confirm: scope.Confirm, writes: newWrites()}
+	g := &guard{engine: e, runID: scope.RunID, salt: rand.Text(), secrets: policy.NewRedactor(), confirm: scope.Confirm}
 	rules, err := e.config.Store.SiteRules(ctx)
 	if err != nil {
 		return nil, err
 	}
+	known := marks.Entries(rules)
+	if !e.config.WithoutShippedProfiles {
+		known = append(known, gate.ShippedEntries()...)
+	}
+	g.writes = newWrites(known)
 	for _, rule := range rules {
-		if rule.Kind == store.RuleReads {
-			// A shape begins with its origin, so it cannot excuse another site's request.
-			g.markedRead[rule.Value] = true
-		} else if site, err := policy.ParseSite(rule.Value); err == nil && slices.ContainsFunc(d.Allow, func(s policy.Site) bool { return s.String() == rule.Site }) {
+		if site, err := policy.ParseSite(rule.Value); rule.Kind == store.RuleCompanion && err == nil && slices.ContainsFunc(d.Allow, func(s policy.Site) bool { return s.String() == rule.Site }) {
 			d.Companions = append(d.Companions, site)
 		}
 	}
@@ -170,9 +175,7 @@ func (g *guard) Stopped(r browser.Request) {
 func (g *guard) block(r *browser.Request, why string) browser.Ruling {
 	g.list(store.Request{Method: r.Method, URL: r.URL, Outcome: store.OutcomeBlocked, Reason: why})
 	if r.Kind != browser.Asset && r.Kind != browser.Beacon {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.note("Blocked a request to %s: %s.", hostOf(r.URL), why)
+		g.say("Blocked a request to %s: %s.", hostOf(r.URL), why)
 	}
 	return browser.Ruling{Verdict: browser.Block}
 }
@@ -193,12 +196,16 @@ func (g *guard) Rule(_ context.Context, r *browser.Request) browser.Ruling {
 	if reach == policy.Foreign || r.Probe {
 		return browser.Ruling{Verdict: browser.Pass}
 	}
-	return g.ruleOnWrite(r, policy.Parse(request), reach)
+	return g.ruleOnWrite(r, reach)
 }
 
 // list adds a request to the audit trail. Approved writes are always listed.
 func (g *guard) list(r store.Request) int64 {
-	if r.Outcome != store.OutcomeSent && g.listed.Add(1) > maxListedRequests {
+	listed := &g.listed[0]
+	if r.Outcome == store.OutcomePassed {
+		listed = &g.listed[1]
+	}
+	if r.Outcome != store.OutcomeSent && listed.Add(1) > maxListedRequests {
 		return 0
 	}
 	r.RunID, r.Host, r.URL, r.Reason = g.runID, g.redact(hostOf(r.URL)), clip(g.redact(r.URL), 2000), g.redact(r.Reason)
@@ -214,6 +221,13 @@ func (g *guard) note(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); len(g.notes) < maxNotes && (!slices.Contains(g.notes, text) || strings.HasPrefix(text, "Sent")) {
 		g.notes = append(g.notes, text)
 	}
+}
+
+// say is note for a caller that does not hold the lock.
+func (g *guard) say(format string, args ...any) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.note(format, args...)
 }
 
 func (g *guard) takeNotes() []string {

@@ -1,15 +1,21 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/internal/gate"
+	"github.com/chaperone/chaperone/internal/marks"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
+
+// A call's part in the gate's work: it waits for approved writes, and puts the held ones to the person.
 
 const (
 	// answerLimit is how long a server may take over an approved write before its outcome is unknown.
@@ -24,23 +30,36 @@ func (op *operation) settleWrites() error {
 		if err := op.land(); err != nil || op.result.Status == StatusUnknown {
 			return err
 		}
-		held := op.guard.takeHeld()
-		if len(held) == 0 {
+		held := op.guard.step(gate.Event{Ask: true}).Card
+		if held == nil {
 			return nil
 		}
 		op.look = &browser.Look{Changes: true}
-		if err := op.decideHeld(held); err != nil {
-			op.guard.deny(held, op.asked, "not approved")
-			if errors.Is(err, errHandedOver) {
-				return nil
-			}
+		if err := op.decideHeld(held); errors.Is(err, errHandedOver) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}
 	return op.land()
 }
 
-// land ends the cover of an approved action, once the server has answered all that it sent.
+// settleLateWrites is settleWrites for what earlier calls left. A no to that is news, and does not fail this call,
+// unless it is a recipe's: there the write belongs to the step before.
+func (op *operation) settleLateWrites() error {
+	if err := op.reloadBarred(); err != nil {
+		return err
+	}
+	err := op.settleWrites()
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Code == CodeNotAuthorized && op.Replay == nil {
+		op.missed = true
+		op.say("Since the last call: %s.", refusal.Message)
+		return nil
+	}
+	return err
+}
+
+// land waits until the server has answered all that was approved, and the page has settled after that.
 func (op *operation) land() error {
 	ctx, cancel := op.window.WhileControlled(op.ctx)
 	defer cancel()
@@ -50,9 +69,8 @@ func (op *operation) land() error {
 			return err
 		}
 		if lost != "" {
-			op.guard.endCover()
 			op.raiseUnknown(op.ctx, fmt.Sprintf("%s was sent, and no answer came.", lost))
-			if op.unattended {
+			if op.unlanded = false; op.unattended {
 				return nil
 			}
 			return op.awaitUnknown()
@@ -64,155 +82,156 @@ func (op *operation) land() error {
 			return err
 		}
 	}
-	if op.guard.coverUsed() {
-		op.confirming, op.edited = nil, false
+	if op.unlanded && op.card.Kind == store.KindAction && op.guard.hasSentNothing(op.card.ID) && !op.guard.holding() {
+		op.guard.markUnsent(op.card.ID, "the page has sent nothing to the site for it")
+		op.say("The page has sent nothing to the site for it yet.")
 	}
-	op.guard.endCover()
+	op.rest()
 	return nil
 }
 
-// decideHeld puts the requests that one step caused on one card.
-func (op *operation) decideHeld(held []heldRequest) error {
+// rest tells the gate that what the agent did has run its course.
+func (op *operation) rest() {
+	if op.unlanded || op.latest.acting {
+		op.unlanded, op.latest.acting = false, false
+		op.guard.step(gate.Event{Settled: true})
+	}
+}
+
+// decideHeld puts one card to the person, and gives the gate the answer, whatever happens.
+func (op *operation) decideHeld(held *gate.Card) error {
 	card := op.requestCard(held)
-	class := policy.Class(card.Class)
+	step := op.latest.stepIn(held.Tab)
+	if step != "" {
+		card.Summary += ", after: " + step
+		card.Picture, card.Outline = op.savePicture(op.latest.target)
+	}
+	refuse := func(choice gate.Choice, approval, why string) error {
+		op.guard.step(gate.Event{Decision: &gate.Decision{Card: held.ID, Choice: choice, Approval: approval, Why: why}})
+		return op.reloadBarred()
+	}
 	for {
-		verdict := op.guard.policy().Decide(class)
-		switch {
+		switch verdict := op.guard.policy().Decide(held.Class); {
 		case verdict == policy.Refuse:
-			op.guard.deny(held, "", "the run is read-only")
 			op.say("The page tried to send %s, which was refused: this run is read-only.", requestNames(held))
-			return nil
+			return refuse(gate.Refused, "", "the run is read-only")
 		case op.unattended:
-			op.guard.deny(held, "", "not covered by the approval")
 			op.say("The page also tried to send %s, which no approval covered.", requestNames(held))
-			return nil
+			return refuse(gate.Refused, "", "not covered by the approval")
 		case verdict == policy.HandOver:
 			if err := op.handOver(card); err != nil {
-				return err
+				return cmp.Or(refuse(gate.No, "", "not approved"), err)
 			}
 			continue
 		}
-		answer, err := op.askOrGrant(card, op.lastStep)
-		op.asked = answer.ID
+		answer, err := op.askOrGrant(card, step)
+		if err == nil && answer.State == store.Approved {
+			err = op.commit(store.Intent{ApprovalID: answer.ID, Binding: answer.Binding}, answer.Requests)
+		}
 		switch {
 		case err != nil:
+			_ = refuse(gate.No, answer.ID, "not approved") // The next call reloads the page if this one cannot.
 			return err
 		case answer.State == store.Approved:
 			return op.release(answer, held)
 		case answer.State != store.Expired:
 			op.say("The page tried to send %s.", requestNames(held))
-			return op.declined(answer)
+			return cmp.Or(refuse(gate.No, answer.ID, "not approved"), op.declined(answer))
 		}
 	}
 }
 
-func requestNames(held []heldRequest) string {
-	name := held[0].Method + " " + clip(held[0].parsed.Path, 200)
-	if held[0].Kind == browser.Message {
-		name = "a message on its socket"
-	}
-	if len(held) > 1 {
-		name += fmt.Sprintf(" and %d more", len(held)-1)
-	}
-	return name
-}
-
-func (op *operation) requestCard(held []heldRequest) store.Approval {
-	card := store.Approval{Kind: store.KindRequest, URL: held[0].PageURL}
-	class := policy.Write
-	if op.confirming != nil {
-		class = policy.Stricter(class, op.confirming.reading.class)
-	}
-	var exact, shown []string
-	for _, h := range held {
-		if stricter := policy.Stricter(class, h.ruling.Class); stricter != class || card.Reason == "" {
-			class, card.Reason = stricter, h.ruling.Reason
+// reloadBarred reloads the pages that may still hold what the person said no to.
+func (op *operation) reloadBarred() error {
+	for _, tab := range look(op.guard, (*gate.Gate).Barred) {
+		place, open := op.placeOf(tab)
+		if !open || place.Lost != nil || op.ctx.Err() != nil {
+			continue
 		}
-		fields := h.parsed.Shown()
-		for i, field := range fields {
-			// A short value under such a name, as in pin=true, is more often no secret.
-			if value := h.parsed.Fields[i].Value; field.Secret && len(value) >= 8 {
-				op.guard.Secret(value)
-			}
+		// The page may have left by itself.
+		if op.guard.step(gate.Event{Tab: tab, Document: place.Document, Page: place.URL}); !slices.Contains(look(op.guard, (*gate.Gate).Barred), tab) {
+			continue
 		}
-		// The binding's digest is stored unsalted, so it holds nothing that the card hides.
-		exact, shown = append(exact, h.parsed.Digest()), append(shown, h.Method, hostOf(h.URL), op.Redact(h.parsed.Path))
-		for _, field := range fields {
-			if !field.Hidden {
-				shown = append(shown, field.Name, op.Redact(field.Value))
-			}
-		}
-		card.Requests = append(card.Requests, store.HeldRequest{
-			Method: h.Method, URL: clip(op.Redact(h.URL), 2000), Shape: op.Redact(h.parsed.Shape()), Fields: op.shownFields(fields),
-		})
-	}
-	card.Class = string(class)
-	card.Summary = fmt.Sprintf("Send %s to %s", requestNames(held), hostOf(held[0].URL))
-	if op.lastStep != "" {
-		card.Summary += ", after: " + op.lastStep
-	}
-	place := browser.Place{Tab: held[0].Tab, Document: held[0].Document, URL: held[0].PageURL}
-	card.Binding = op.binding(place, policy.Digest(exact...), policy.Digest(shown...))
-	card.Duplicate, _ = op.store.WasSent(op.ctx, op.scope.RunID, card.Binding.Digest)
-	card.Duplicate = card.Duplicate || slices.ContainsFunc(held, op.guard.repeats)
-	card.Picture, card.Outline = op.savePicture(op.lastTarget)
-	return card
-}
-
-// release spends an approval on the requests that it showed.
-func (op *operation) release(card store.Approval, held []heldRequest) error {
-	var waiting []*browser.Request
-	var grants []grant
-	for _, h := range held {
-		one := grant{approvalID: card.ID, digest: h.parsed.Digest(), until: card.ExpiresAt.Add(workLimit)}
-		if op.window.Waiting(op.ctx, h.Request) {
-			waiting = append(waiting, h.Request)
-			grants = append(grants, one)
-		}
-	}
-	for _, h := range held {
-		// A page that gave up and tried again has made one request, not two.
-		shown := h.parsed.ShownDigest()
-		retried := slices.ContainsFunc(held, func(other heldRequest) bool {
-			return slices.Contains(waiting, other.Request) && other.parsed.Shape() == h.parsed.Shape()
-		})
-		if !retried && !slices.ContainsFunc(grants, func(one grant) bool { return one.shown == shown }) {
-			grants = append(grants, grant{approvalID: card.ID, shown: shown, until: time.Now().Add(op.engine.config.ApprovalTTL)})
-		}
-	}
-	if err := op.commit(store.Intent{ApprovalID: card.ID, Binding: card.Binding}, card.Requests); err != nil {
-		return err
-	}
-	op.card = &card
-	if card.Decision.Choice == store.ChoiceOnlyReads {
-		if err := op.markRead(held); err != nil {
+		op.guard.step(gate.Event{Tab: tab, Document: place.Document, Page: place.URL, Reload: true})
+		op.look, op.result.PageChanged = &browser.Look{}, true
+		op.say("The page was reloaded, so that it cannot send that later. What was typed into it is gone; take a snapshot for new refs.")
+		if err := op.window.Reload(op.ctx, tab); isRefusal(err) {
+			op.say("It is empty now: %v.", err)
+		} else if err != nil {
 			return err
 		}
 	}
-	if len(grants) > len(waiting) {
+	return nil
+}
+
+func (op *operation) placeOf(tab int) (browser.Place, bool) {
+	tabs := op.window.Tabs()
+	if i := slices.IndexFunc(tabs, func(p browser.Place) bool { return p.Tab == tab }); i >= 0 {
+		return tabs[i], true
+	}
+	return browser.Place{}, false
+}
+
+// release carries out a yes that has been spent.
+func (op *operation) release(card store.Approval, held *gate.Card) error {
+	op.card, op.unlanded = &card, true
+	done, err := op.approve(op.ctx, op.window, card, held)
+	if len(done.Redo) > 0 {
 		op.result.PageChanged = true
 		op.found.Lapsed, op.found.Redo = true, op.ran || op.Replay != nil && op.Replay.Write
 		op.say("The person approved %s, but the page had given up on it. Do that step again, with the same values.", requestNames(held))
 	}
-	op.guard.beginCover(&cover{approvalID: card.ID, class: policy.Class(card.Class), own: "only what was granted"}, grants...)
-	if len(waiting) == 0 {
-		return nil
+	var here []*browser.Request
+	for _, one := range done.releases {
+		if one.Tab != held.Tab {
+			op.guard.send(op.ctx, one)
+		} else if op.guard.pass(one).Verdict == browser.Pass {
+			here = append(here, one.Request)
+		}
+	}
+	if err != nil || len(here) == 0 {
+		return err
 	}
 	op.say("The person approved the request.")
-	effect, err := op.window.Release(op.ctx, waiting)
+	effect, err := op.window.Release(op.ctx, here)
 	op.report(effect)
 	return err
 }
 
-func (op *operation) markRead(held []heldRequest) error {
-	for _, h := range held {
-		op.guard.markRead(h.parsed.Shape())
-		site, err := policy.SiteOf(h.URL)
-		if err != nil || op.guard.Conceals(h.parsed.Shape()) {
-			continue // A socket's address names no site, and a secret is not stored: the mark lasts for this run.
+var gateChoices = map[store.Choice]gate.Choice{store.ChoiceOnlyReads: gate.OnlyReads, store.ChoiceHousekeeping: gate.IsHousekeeping}
+
+// approve gives the gate a yes, and stores the marks that it makes.
+func (s *Session) approve(ctx context.Context, window *browser.Window, card store.Approval, held *gate.Card) (outcome, error) {
+	decision := gate.Decision{Card: held.ID, Choice: cmp.Or(gateChoices[card.Decision.Choice], gate.Yes), Approval: card.ID, Until: time.Now().Add(s.engine.config.ApprovalTTL)}
+	for id, r := range s.guard.requestsOf(held) {
+		if !window.Waiting(ctx, r) {
+			decision.Gone = append(decision.Gone, id)
 		}
-		if err := op.store.AddSiteRule(op.ctx, store.SiteRule{Site: site.String(), Kind: store.RuleReads, Value: h.parsed.Shape()}); err != nil {
-			return err
+	}
+	done := s.guard.step(gate.Event{Decision: &decision})
+	if len(done.Redo) > 0 && decision.Choice == gate.Yes {
+		s.guard.markUnsent(card.ID, "its page had given up on it, and has not made it again")
+	}
+	return done, s.saveMarks(ctx, done.Marks...)
+}
+
+// send lets a request go that no call waits for.
+func (g *guard) send(ctx context.Context, one release) {
+	if g.pass(one).Verdict != browser.Pass {
+		return
+	}
+	if err := one.Send(ctx); err != nil && one.ruling.Approval != "" {
+		g.reportUnsent(one.ruling, err.Error())
+	}
+}
+
+func (s *Session) saveMarks(ctx context.Context, entries ...gate.Entry) error {
+	for _, entry := range entries {
+		// A secret is not stored, so such a mark lasts for this run.
+		if !s.guard.Conceals(entry.Stored()) {
+			if err := marks.Save(ctx, s.store, entry); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -36,6 +36,8 @@ type request struct {
 	impatient bool
 	// ownView keeps the text that the body read, where a tool would end with a view of the page.
 	ownView bool
+	// betweenCalls is the engine's own operation, for a request that was held while no call ran.
+	betweenCalls bool
 	// final closes the session as the operation's last step.
 	final bool
 }
@@ -52,9 +54,11 @@ type operation struct {
 
 	// card is the last approval that it spent, or went by.
 	card *store.Approval
-	// asked is the last request card that it showed.
-	asked  string
-	effect browser.Effect
+	// unlanded is true from an approved dispatch until its page has settled and its writes are answered.
+	unlanded bool
+	effect   browser.Effect
+	// missed is true if the person said no to a write that an earlier call left.
+	missed bool
 	// secret is true when the call's text was meant for a secret field.
 	secret bool
 	// changed is true when the page was seen to react.
@@ -118,6 +122,13 @@ func (s *Session) operateAndRecord(ctx context.Context, r request, body func(*op
 	if closed {
 		return record{}, errClosed
 	}
+	if !r.betweenCalls {
+		leave, err := s.enter(ctx, r)
+		if err != nil {
+			return record{}, err
+		}
+		defer leave()
+	}
 	b, err := s.engine.qualified(ctx, profile)
 	if err != nil {
 		return record{}, err
@@ -151,6 +162,7 @@ func (s *Session) operateAndRecord(ctx context.Context, r request, body func(*op
 }
 
 func (op *operation) work(b *cdpbridge.Browser, body func(*operation) error) (err error) {
+	op.catchUp()
 	if err := op.awaitUnknown(); err != nil || op.result.Stop {
 		return err
 	}
@@ -161,7 +173,7 @@ func (op *operation) work(b *cdpbridge.Browser, body func(*operation) error) (er
 		return op.start.Lost
 	}
 	// A write may have been held since the last call: a late autosave, say.
-	if err := op.settleWrites(); err != nil || op.result.Status == StatusUnknown {
+	if err := op.settleLateWrites(); err != nil || op.result.Status == StatusUnknown {
 		return err
 	}
 	op.start = op.window.Place()

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/internal/gate"
+	"github.com/chaperone/chaperone/internal/gate/control"
+	"github.com/chaperone/chaperone/internal/gate/wire"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -24,14 +26,12 @@ type reading struct {
 	class   policy.Class
 	reason  string
 	binding store.Binding
+	// input is the action as the gate will hear of it, and consent what the gate says of that.
+	input   gate.Input
+	consent gate.Consent
 }
 
-func (r reading) name() string {
-	if r.element.Name == "" {
-		return "the " + r.element.Role
-	}
-	return fmt.Sprintf("%s %q", strings.Replace(r.element.Role, "clickable", "element", 1), clip(r.element.Name, 100))
-}
+func (r reading) name() string { return control.Name(r.element.Role, r.element.Name) }
 
 func policyFields(fields []browser.Field) []policy.Field {
 	converted := make([]policy.Field, len(fields))
@@ -67,18 +67,18 @@ func (op *operation) read(a action) (reading, error) {
 	if e.Form != nil {
 		r.control.Form = &policy.Form{Method: e.Form.Method, Action: e.Form.Action, Role: e.Form.Role, Fields: values}
 	}
-	r.class, r.reason = policy.Classify(a.gesture, r.control)
+	r.class, r.reason = control.Classify(a.gesture, r.control, op.guard.known()...)
 	if a.also != nil {
 		if class, reason := policy.Classify(policy.Click, policy.Control{Role: "button", Name: a.also.Name, Hints: a.also.Hints}); class == policy.Delete {
 			r.class, r.reason = policy.Stricter(r.class, class), reason
 		}
 	}
-	if r.control.Submits && r.class != policy.Read {
-		// The card must be for all that the form's request will be, or that would ask a second time.
-		if ruling := policy.JudgeRequest(formRequest(*r.control.Form), policy.Traffic{AfterInput: true}); ruling.Action == policy.Hold && !r.class.Covers(ruling.Class) {
-			r.class, r.reason = policy.Stricter(r.class, ruling.Class), ruling.Reason
-		}
+	r.input = op.inputOf(a, r)
+	r.consent = op.guard.consider(r.place, r.input)
+	if r.consent.AskFirst && r.class == policy.Read {
+		r.class, r.reason = policy.Write, "this page sends every input to its server in a message that says nothing, so only the control shows what will happen"
 	}
+	r.input.Beside = append(r.input.Beside, r.consent.Unsent...)
 
 	// The digest is stored, and a hash of a secret could be guessed at.
 	what := []string{string(a.gesture), a.verb, e.Role, e.Name, e.Href}
@@ -112,17 +112,37 @@ func (op *operation) read(a action) (reading, error) {
 	return r, nil
 }
 
-func formRequest(form policy.Form) policy.Parsed {
-	values := url.Values{}
-	for _, field := range form.Fields {
-		if field.Name != "" {
-			values.Add(field.Name, field.Value)
+// inputOf describes an action for the gate.
+func (op *operation) inputOf(a action, r reading) gate.Input {
+	class := r.class
+	if a.gesture == policy.Type || a.gesture == policy.Select || r.control.Submits && class == policy.Write {
+		class = policy.Read // That class is the field's or the form's, and says nothing of the gesture.
+	}
+	in := control.Input(a.gesture, r.control, a.key, class)
+	in.Class, in.Files, in.Beside = r.class, a.files, policyFields(r.element.Values())
+	if a.key == "" && a.files == nil {
+		for _, value := range a.values {
+			in.Entered = append(in.Entered, policy.Field{Name: r.element.FieldName, Label: r.element.Name, Value: value})
 		}
 	}
-	return policy.Parse(policy.Request{
-		Method: cmp.Or(form.Method, http.MethodPost), URL: form.Action, Kind: policy.Navigation,
-		ContentType: "application/x-www-form-urlencoded", Body: []byte(values.Encode()),
-	})
+	if len(r.element.About.Cells) > 0 && !r.element.InDialog || r.element.About.Peers > 1 {
+		in.Is |= gate.InRow
+	}
+	if a.target != nil && op.latest.revealed(a.target.Ref) {
+		in.Is |= gate.Revealed
+	}
+	if a.dialog != nil && a.gesture == policy.Hover && a.verb == "Dismiss" {
+		in.Is |= gate.Presses // Saying no ends the yes that raised the dialog.
+	}
+	return in
+}
+
+// formRequest leaves out the fields without a name, which a browser does not send.
+func formRequest(form policy.Form) wire.Operation {
+	named := slices.DeleteFunc(slices.Clone(form.Fields), func(f policy.Field) bool { return f.Name == "" })
+	// Grants are stored under a shape in which the operation's names are in this order.
+	slices.SortStableFunc(named, func(a, b policy.Field) int { return strings.Compare(a.Name, b.Name) })
+	return wire.DecodeForm(cmp.Or(form.Method, http.MethodPost), form.Action, named)
 }
 
 func (op *operation) actionCard(a action, r reading) store.Approval {
@@ -136,6 +156,17 @@ func (op *operation) actionCard(a action, r reading) store.Approval {
 		card.Requests = []store.HeldRequest{{Method: request.Method, URL: op.Redact(request.URL), Shape: op.Redact(request.Shape())}}
 	} else if near := r.element.Nearby; near != "" && near != r.element.Name {
 		shown = append(shown, policy.Field{Label: "Beside it", Value: clip(near, 500)})
+	}
+	if r.consent.AskFirst {
+		card.Rule = gate.RuleServerDriven
+	}
+	if card.Offers = []store.Choice{}; r.consent.Mark != nil && r.class == policy.Write && !op.guard.policy().AskAlways {
+		card.Offers = []store.Choice{store.ChoiceOnlyReads}
+	}
+	for _, typed := range r.consent.Unsent {
+		if !slices.ContainsFunc(shown, func(f policy.Field) bool { return f.Value == typed.Value }) {
+			shown = append(shown, typed)
+		}
 	}
 	for i, field := range fields {
 		if field.Shown != "" && !strings.EqualFold(field.Shown, field.Value) {

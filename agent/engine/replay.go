@@ -159,6 +159,11 @@ func says(texts []string, words scalar) bool {
 }
 
 func (op *operation) check(args arguments) error {
+	if op.Replay.Write && op.trace.Late == 0 {
+		if err := op.awaitOwed(op.start.Tab, true); err != nil {
+			return err
+		}
+	}
 	err := op.patiently(func() (string, error) {
 		page, err := op.window.Outline(op.ctx, wholePage)
 		switch address := op.window.Place().URL; {

@@ -6,13 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/internal/gate"
+	"github.com/chaperone/chaperone/internal/gate/wire"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -38,29 +39,29 @@ func (op *operation) open(address string) error {
 			return err
 		}
 	}
+	if err := op.awaitOwed(op.window.Place().Tab, false); err != nil {
+		return err
+	}
 	if err := op.commit(store.Intent{}, map[string]string{"url": address}); err != nil {
 		return err
 	}
-	// What the model puts into an address is its input too.
-	var values []string
-	if parsed, err := url.Parse(address); err == nil {
-		fragment, _ := url.ParseQuery(parsed.Fragment)
-		for _, query := range []url.Values{parsed.Query(), fragment} {
-			for _, some := range query {
-				values = append(values, some...)
-			}
-		}
-		values = append(values, parsed.Fragment)
-	}
-	// An operation, as in do=index, picks a page and is no data.
-	operations := strings.Fields(policy.Parse(policy.Request{URL: address}).Operation)
-	op.guard.noteAddress(slices.DeleteFunc(values, func(value string) bool { return len(value) < 4 || slices.Contains(operations, value) }))
-	op.confirming, op.edited, op.lastTarget, op.lastStep = nil, false, nil, "Open "+clip(address, 200)
+	op.give(gate.Input{Cause: gate.Viewing, Is: gate.Leaves, Entered: valuesIn(address)}, "Open "+clip(address, 200), nil)
 	effect, err := op.window.Navigate(op.ctx, address)
 	if err == nil {
 		op.report(effect)
 	}
 	return err
+}
+
+// valuesIn returns what the model has put into an address, which is its input too.
+func valuesIn(address string) []policy.Field {
+	const shortest = 4
+	_, fragment, _ := strings.Cut(address, "#")
+	request := policy.Parse(policy.Request{URL: address})
+	values := slices.Concat(request.Fields, policy.Parse(policy.Request{URL: "?" + fragment}).Fields, []policy.Field{{Value: wire.Unescape(fragment, false)}})
+	// An operation, as in do=index, picks a page and is no data.
+	operations := strings.Fields(request.Operation)
+	return slices.DeleteFunc(values, func(f policy.Field) bool { return len(f.Value) < shortest || slices.Contains(operations, f.Value) })
 }
 
 func (op *operation) navigate(args arguments) error {
@@ -76,6 +77,10 @@ func (op *operation) navigate(args arguments) error {
 }
 
 func (op *operation) back(arguments) error {
+	if err := op.awaitOwed(op.start.Tab, false); err != nil {
+		return err
+	}
+	op.give(gate.Input{Cause: gate.Viewing, Is: gate.Leaves}, "Go back", nil)
 	effect, err := op.window.Back(op.ctx)
 	if err == nil {
 		op.did(Act{Do: "back"})
@@ -113,6 +118,7 @@ func (op *operation) scroll(args arguments) error {
 	if err != nil {
 		return err
 	}
+	op.give(gate.Input{Cause: gate.Viewing}, "Scroll "+args.Direction, target)
 	scrolled, effect, err := op.window.Scroll(op.ctx, target, args.Direction, cmp.Or(args.Amount, 1))
 	if err != nil {
 		return err
@@ -195,7 +201,12 @@ func (op *operation) tabs(args arguments) error {
 		err = op.window.SelectTab(index)
 		op.look = &browser.Look{}
 	case "close":
-		err = op.window.CloseTab(op.ctx, index)
+		if tabs := op.window.Tabs(); index >= 0 && index < len(tabs) {
+			err = op.awaitOwed(tabs[index].Tab, false)
+		}
+		if err == nil {
+			err = op.window.CloseTab(op.ctx, index)
+		}
 	default:
 		return fail(CodeInvalidInput, "action is list, new, select or close")
 	}

@@ -26,25 +26,26 @@ type Session struct {
 	guard  *guard
 	// turn is held by the call under way, and guards the fields after it.
 	turn chan struct{}
-	// confirming is an approved action that has so far only opened an "are you sure?".
-	confirming *confirmation
-	// edited is true when input since the last write may still be waiting to be sent.
-	edited bool
+	// latest is the agent's last input.
+	latest latestInput
 	// unknown is the card of an outcome that a person has yet to settle.
 	unknown string
 	// offered holds the origins whose stored secrets the model has been told of.
 	offered map[string]bool
 	effects []string
 	lastURL string
-	// lastStep and lastTarget are the latest input, which a held request's card points to.
-	lastStep   string
-	lastTarget *browser.Target
+
+	// life ends with the session, and watchers are the goroutines that raise cards between calls.
+	life     context.Context
+	end      context.CancelFunc
+	watchers sync.WaitGroup
 
 	mu          sync.Mutex
 	window      *browser.Window
 	nextRef     int
 	handingOver bool
 	closed      bool
+	between
 }
 
 // Open starts a session for a stored run. It opens no tab until one is needed.
@@ -57,6 +58,7 @@ func (e *Engine) Open(ctx context.Context, scope Scope) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{engine: e, store: e.config.Store, scope: scope, guard: g, turn: make(chan struct{}, 1), offered: map[string]bool{}}
+	s.life, s.end = context.WithCancel(context.Background())
 	earlier, err := s.store.Operations(ctx, scope.RunID)
 	if err != nil {
 		return nil, err
@@ -116,6 +118,7 @@ func (s *Session) openWindow(ctx context.Context, b *cdpbridge.Browser) (*browse
 	s.scope.BrowserID, s.scope.Tab = b.ID(), 0
 	if !closed {
 		s.window = window
+		s.startWatchers()
 	}
 	s.mu.Unlock()
 	if closed {
@@ -153,6 +156,8 @@ func (s *Session) close(ctx context.Context, cleaned func()) error {
 	s.closed = true
 	s.mu.Unlock()
 	voided := s.store.VoidRun(context.WithoutCancel(ctx), s.scope.RunID, store.Revoked, "the run ended")
+	s.end()
+	s.watchers.Wait()
 	return cmp.Or(s.dropWindow(ctx, cleaned), voided)
 }
 

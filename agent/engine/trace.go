@@ -189,7 +189,7 @@ func (op *operation) finishTrace(failed bool) *Trace {
 	t := &op.trace
 	own := op.guard.takeTally()
 	t.Sent, t.Answers, t.Lost = own.sent, append(t.Answers, own.answers...), op.result.Status == StatusUnknown
-	if op.card != nil && op.card.Decision.Choice == store.ChoiceOnlyReads {
+	if op.card != nil && op.card.Decision.Choice == store.ChoiceOnlyReads && op.card.Kind == store.KindAction {
 		t.Sent = 0
 	}
 	t.ByPerson = op.ran && !t.Lost && !op.found.Again && op.guard.withdrawals() != op.withdrawals

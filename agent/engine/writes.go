@@ -1,270 +1,287 @@
 package engine
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/internal/gate"
+	"github.com/chaperone/chaperone/internal/gate/wire"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
 
-const (
-	maxHeld   = 50
-	maxTyped  = 200
-	maxShapes = 1000
-)
+// The write gate's hands: this file tells it what the browser reports, and carries out what it rules.
 
-// writes is the state of the write gate. The guard's lock guards it.
+// writes is the gate, and what it takes to carry out its rulings. The guard's lock guards it.
 type writes struct {
-	typed []string
-	// addressed are the values in the address that the agent last opened.
-	addressed []string
-	// pressed is the name of the control last activated.
-	pressed              string
-	selfSent, markedRead map[string]bool
-	held                 []heldRequest
-	// denied keeps a page that retries from asking again, until the agent's next input.
-	denied map[string]bool
-	// sent holds the shown digests of approved writes, to warn of a repeat.
-	sent   map[string]bool
-	cover  *cover
-	grants []grant
+	gate *gate.Gate
+	// waiting holds the browser's side of each held request, by the id that the gate knows it by.
+	waiting map[int]*browser.Request
+	lastID  int
+	// held and heldOwn wake whoever raises cards.
+	held, heldOwn chan struct{}
+	// stepped closes with the gate's next step, if anyone waits for one.
+	stepped chan struct{}
 	// flights are approved writes that the server has not answered.
 	flights map[*flight]bool
 	// lostReply is an approved write whose answer will never come.
 	lostReply string
 	landed    chan struct{}
+	// used says of an approval that a request has left by it, or if false, that its card says that none has.
+	used      map[string]bool
 	withdrawn int
 	tally     tally
 }
 
-func newWrites() writes {
+func newWrites(known []gate.Entry) writes {
 	return writes{
-		selfSent: map[string]bool{}, markedRead: map[string]bool{}, denied: map[string]bool{}, sent: map[string]bool{},
-		flights: map[*flight]bool{}, landed: make(chan struct{}, 1),
+		gate: gate.New(known), waiting: map[int]*browser.Request{}, flights: map[*flight]bool{}, used: map[string]bool{},
+		held: make(chan struct{}, 1), heldOwn: make(chan struct{}, 1), landed: make(chan struct{}, 1),
 	}
 }
 
-type heldRequest struct {
-	*browser.Request
-	parsed policy.Parsed
-	ruling policy.Ruling
-}
-
-// grant lets out one request that a person saw.
-type grant struct {
-	approvalID string
-	digest     string
-	// shown, if set, also matches the same request made afresh.
-	shown string
-	until time.Time
-}
-
-func (g *guard) ruleOnWrite(r *browser.Request, p policy.Parsed, reach policy.Reach) browser.Ruling {
-	// What a page says it will send is judged again when it does. A socket's message is never seen again.
-	leaving := !r.Parked || r.Kind == browser.Message
-	plain := r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions
-
-	g.mu.Lock()
-	ruling := g.judge(r, p, reach)
-	approvalID, outcome := "", ""
-	switch ruling.Action {
-	case policy.Pass:
-		if !plain && leaving {
-			outcome = store.OutcomePassed
-			if !r.AfterInput && len(g.selfSent) < maxShapes {
-				g.selfSent[p.Shape()] = true
-			}
-		}
-	case policy.Drop:
-		outcome = store.OutcomeDropped
+func wake(sleeper chan<- struct{}) {
+	select {
+	case sleeper <- struct{}{}:
 	default:
-		if approvalID = g.approvalFor(r, p, ruling.Class, leaving); approvalID != "" {
-			break
+	}
+}
+
+// release is a held request that the gate has let go, and that its page has yet to be told of.
+type release struct {
+	*browser.Request
+	ruling gate.Ruling
+}
+
+// outcome is an event's effects, once the requests that it dropped have been failed in their pages.
+type outcome struct {
+	gate.Effects
+	releases []release
+}
+
+// step gives the gate an event that is not a request.
+func (g *guard) step(e gate.Event) outcome { return g.stepWith(e, nil) }
+
+func (g *guard) stepWith(e gate.Event, current *browser.Request) outcome {
+	g.mu.Lock()
+	if e.At = time.Now(); current != nil {
+		g.lastID++
+		e.Request.ID, g.waiting[g.lastID] = g.lastID, current
+	}
+	done := outcome{Effects: g.gate.Step(e)}
+	g.record(e, done.Effects)
+	if g.stepped != nil {
+		close(g.stepped)
+		g.stepped = nil
+	}
+	var decided []release
+	for _, ruling := range done.Rulings {
+		if r := g.waiting[ruling.ID]; ruling.Action != gate.Hold {
+			delete(g.waiting, ruling.ID)
+			decided = append(decided, release{r, ruling})
 		}
-		if g.denied[p.Shape()] || len(g.held) >= maxHeld {
-			outcome, ruling.Reason = store.OutcomeDenied, "sent again after it was turned down, or one of too many"
-			break
-		}
-		g.held = append(g.held, heldRequest{r, p, ruling})
-		g.mu.Unlock()
-		return browser.Ruling{Verdict: browser.Hold}
 	}
 	g.mu.Unlock()
 
-	listing := store.Request{Method: r.Method, URL: r.URL, Outcome: outcome, Reason: ruling.Reason, ApprovalID: approvalID}
-	if approvalID != "" && leaving {
-		return g.letOut(r, p, listing)
+	for _, one := range decided {
+		switch {
+		case one.ruling.Action == gate.Drop:
+			g.drop(one, one.Request != current)
+		case one.Request != current:
+			done.releases = append(done.releases, one)
+		}
 	}
-	if outcome != "" {
-		g.list(listing)
+	for _, ruling := range done.Unsent {
+		g.reportUnsent(ruling, "its page did not send it")
 	}
-	if outcome == store.OutcomeDropped || outcome == store.OutcomeDenied {
+	if len(decided) > 0 && current == nil {
+		wake(g.heldOwn)
+	}
+	return done
+}
+
+func (g *guard) ruleOnWrite(r *browser.Request, reach policy.Reach) browser.Ruling {
+	fromCompanion := g.destinations().Reach(policy.Request{Method: http.MethodGet, URL: r.PageURL, Kind: policy.Navigation}) == policy.Companion
+	if r.Kind != browser.Asset {
+		for _, field := range r.Secrets() {
+			g.Secret(field.Value)
+		}
+	}
+	rulings := g.stepWith(gate.Event{Tab: r.Tab, Document: r.Document, Page: r.PageURL, Request: &gate.Request{
+		Request: wire.Request{Kind: requestKinds[r.Kind], Method: r.Method, URL: r.URL, ContentType: r.ContentType, Body: r.Body, Override: r.Override, Incomplete: r.Incomplete},
+		Parked:  r.Parked, Prompted: r.Prompted, Chain: r.Chain, Companion: reach == policy.Companion || fromCompanion,
+	}}, r).Rulings
+	switch ruling := rulings[len(rulings)-1]; ruling.Action {
+	case gate.Pass:
+		return g.pass(release{r, ruling})
+	case gate.Hold:
+		g.announceHeld(ruling)
+		return browser.Ruling{Verdict: browser.Hold}
+	default:
 		return browser.Ruling{Verdict: browser.Block}
+	}
+}
+
+func (g *guard) announceHeld(ruling gate.Ruling) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case ruling.Own:
+		wake(g.heldOwn)
+	case g.gate.Holding():
+		wake(g.held)
+	default:
+		g.note("The terminal gets these keys when their line ends with Enter, and the person has approved it.")
+	}
+}
+
+// pass lists a request that is leaving.
+func (g *guard) pass(one release) browser.Ruling {
+	switch r := one.ruling; {
+	case !r.Leaves:
+	case r.Approval != "":
+		return g.letOut(one)
+	// A socket's own chatter would fill the list.
+	case !r.Op.Safe() && (r.Op.Kind != wire.Message || !r.Own):
+		g.list(listing(r, store.OutcomePassed))
 	}
 	return browser.Ruling{Verdict: browser.Pass}
 }
 
-// judge must be called under the lock.
-func (g *guard) judge(r *browser.Request, p policy.Parsed, reach policy.Reach) policy.Ruling {
-	if g.signsIn(r, p, reach) {
-		return policy.Ruling{Action: policy.Pass, Class: policy.Read, Reason: "a sign-in through a companion host"}
+func listing(r gate.Ruling, outcome string) store.Request {
+	return store.Request{Method: r.Op.Method, URL: r.Op.URL, Outcome: outcome, Rule: r.Rule, Reason: r.Reason, ApprovalID: r.Approval}
+}
+
+func (g *guard) drop(one release, wasHeld bool) {
+	if wasHeld {
+		one.Reject()
 	}
-	if r.Incomplete {
-		return policy.Ruling{Action: policy.Hold, Class: policy.Stricter(policy.Write, policy.JudgeRequest(p, policy.Traffic{AfterInput: true}).Class), Reason: "Chrome could not show what this request sends"}
+	r, outcome := one.ruling, store.OutcomeDropped
+	if r.Denied {
+		outcome = store.OutcomeDenied
 	}
-	return policy.JudgeRequest(p, policy.Traffic{
-		AfterInput: r.AfterInput || (r.Kind == browser.Navigation && r.Method == http.MethodGet),
-		Typed:      g.typed,
-		Addressed:  g.addressed,
-		Pressed:    g.pressed,
-		SelfSent:   func(shape string) bool { return g.selfSent[shape] },
-		MarkedRead: func(shape string) bool { return g.markedRead[shape] },
-	})
-}
-
-// signsIn recognises the posts by which a site and its sign-in provider hand a session to each other.
-func (g *guard) signsIn(r *browser.Request, p policy.Parsed, reach policy.Reach) bool {
-	fromCompanion := g.destinations().Reach(policy.Request{Method: http.MethodGet, URL: r.PageURL, Kind: policy.Navigation}) == policy.Companion
-	typed := func(f policy.Field) bool { return slices.Contains(g.typed, f.Value) }
-	return (reach == policy.Companion || fromCompanion) && p.IsSignIn() && !slices.ContainsFunc(p.Fields, typed)
-}
-
-// approvalFor finds the approval that a write goes by, and uses it up if the write is leaving.
-func (g *guard) approvalFor(r *browser.Request, p policy.Parsed, class policy.Class, leaving bool) string {
-	c, id := g.cover, ""
-	digest, shown := p.Digest(), p.ShownDigest()
-	if i := slices.IndexFunc(g.grants, func(one grant) bool {
-		return (one.digest == digest || one.shown == shown) && time.Now().Before(one.until)
-	}); i >= 0 {
-		id = g.grants[i].approvalID
-		if leaving {
-			g.grants = slices.Delete(g.grants, i, i+1)
-		}
-	} else if c != nil && c.admits(r, p, class) {
-		id = c.approvalID
-	}
-	if c != nil && id != "" && leaving {
-		// A retry with a fresh token or cache buster is the same write.
-		c.sent[shown] = true
-		if r.Chain != "" {
-			c.chains[r.Chain] = true
-		}
-	}
-	return id
-}
-
-func (g *guard) beginCover(c *cover, grants ...grant) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	c.sent, c.chains = map[string]bool{}, map[string]bool{}
-	g.cover, g.grants = c, append(g.grants, grants...)
-}
-
-// endCover reports whether an approved action or request is left with no known outcome.
-func (g *guard) endCover() (unanswered bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	c := g.cover
-	g.cover = nil
-	g.grants = slices.DeleteFunc(g.grants, func(one grant) bool { return one.shown == "" })
-	return c != nil && !c.answered || len(g.flights) > 0 || g.lostReply != ""
-}
-
-// coverUsed reports whether the open cover has let anything out.
-func (g *guard) coverUsed() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.cover != nil && len(g.cover.sent) > 0
-}
-
-// redoGrant returns the approval of a request that the agent may make afresh, if there is one.
-func (g *guard) redoGrant() string {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.grants = slices.DeleteFunc(g.grants, func(one grant) bool { return time.Now().After(one.until) })
-	if len(g.grants) == 0 {
-		return ""
-	}
-	return g.grants[0].approvalID
-}
-
-// noteInput records what the agent put into the page, which no request of the page's own may carry.
-func (g *guard) noteInput(pressed string, values ...string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	clear(g.denied)
-	g.pressed = pressed
-	for _, value := range values {
-		if value != "" && !slices.Contains(g.typed, value) {
-			g.typed = append(g.typed[max(0, len(g.typed)-maxTyped+1):], value)
-		}
+	g.list(listing(r, outcome))
+	// The call that put a card says what became of it.
+	if !wasHeld || r.Own {
+		g.say("Not sent: %s (%s).", nameOf(r.Op), r.Reason)
 	}
 }
 
-func (g *guard) noteAddress(values []string) {
-	g.noteInput("")
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.addressed = values
+// reportUnsent says in the reply and on the card that something approved did not leave.
+func (g *guard) reportUnsent(r gate.Ruling, why string) {
+	g.markUnsent(r.Approval, why)
+	r.Reason = "approved, but " + why
+	g.list(listing(r, store.OutcomeDropped))
+	g.say("Not sent, though the person approved it: %s (%s).", nameOf(r.Op), why)
 }
 
-func (g *guard) repeats(h heldRequest) bool {
+func (g *guard) markUnsent(approval, why string) {
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.sent[h.parsed.ShownDigest()]
-}
-
-func (g *guard) markRead(shape string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.markedRead[shape] = true
-}
-
-func (g *guard) takeHeld() []heldRequest {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	held := g.held
-	g.held = nil
-	return held
-}
-
-// deny fails held requests in their page.
-func (g *guard) deny(held []heldRequest, approvalID, why string) {
-	g.mu.Lock()
-	for _, h := range held {
-		g.denied[h.parsed.Shape()] = true
-	}
+	g.used[approval] = why == ""
 	g.mu.Unlock()
-	for _, h := range held {
-		h.Reject()
-		g.list(store.Request{Method: h.Method, URL: h.URL, Outcome: store.OutcomeDenied, Reason: why, ApprovalID: approvalID})
+	if err := g.engine.config.Store.SetUnsent(context.Background(), approval, why); err != nil {
+		g.engine.config.Logger.Warn("noting what was not sent", "run", g.runID, "cause", err)
 	}
 }
 
-// withdraw closes the gate on all that waits or was granted.
+// nameOf is how a reply and a card's title call a request.
+func nameOf(op wire.Operation) string {
+	name := op.Verb + " " + clip(op.Resource(), 200)
+	if op.Kind == wire.Message {
+		name = "a message on its socket"
+	}
+	if names := op.OuterNames(); len(names) > 0 && op.Format != wire.Opaque {
+		name += " (" + clip(op.Title(), 80) + ")"
+	}
+	return name
+}
+
+// withdraw closes the gate on all that waits or was approved.
 func (g *guard) withdraw(why string) {
-	g.deny(g.takeHeld(), "", why)
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.grants = nil
 	g.withdrawn++
-	if g.cover != nil {
-		g.cover.class = policy.Read
-	}
+	g.mu.Unlock()
+	g.step(gate.Event{Withdraw: why})
 }
 
-// withdrawals counts the times that the gate was closed, each of which voids an earlier yes.
+// withdrawals counts the times that the gate was closed.
 func (g *guard) withdrawals() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.withdrawn
 }
 
-func (g *guard) holding() bool {
+// look reads the gate under the lock.
+func look[T any](g *guard, read func(*gate.Gate) T) T {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return len(g.held) > 0
+	return read(g.gate)
+}
+
+// awaitGate waits until a condition holds of the gate, or the time is up.
+func (g *guard) awaitGate(ctx context.Context, limit time.Duration, holds func(*gate.Gate) bool) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for ctx.Err() == nil {
+		g.mu.Lock()
+		if g.stepped == nil {
+			g.stepped = make(chan struct{})
+		}
+		done, stepped := holds(g.gate), g.stepped
+		g.mu.Unlock()
+		if done {
+			return
+		}
+		select {
+		case <-stepped:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (g *guard) holding() bool       { return look(g, (*gate.Gate).Holding) }
+func (g *guard) known() []gate.Entry { return look(g, (*gate.Gate).Entries) }
+
+func (g *guard) mayRedo() bool {
+	return look(g, func(state *gate.Gate) bool { return state.Redo(time.Now()) != "" })
+}
+
+func (g *guard) consider(place browser.Place, in gate.Input) gate.Consent {
+	return look(g, func(state *gate.Gate) gate.Consent {
+		return state.Consider(gate.Event{At: time.Now(), Tab: place.Tab, Document: place.Document, Page: place.URL, Input: &in})
+	})
+}
+
+// requestsOf returns the browser's side of a card's requests, and of their repeats.
+func (g *guard) requestsOf(card *gate.Card) map[int]*browser.Request {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	requests := map[int]*browser.Request{}
+	for _, id := range g.gate.Waiting(card.ID) {
+		requests[id] = g.waiting[id]
+	}
+	return requests
+}
+
+// record appends an event to the run's trace, if traces are kept. It must be called under the lock.
+func (g *guard) record(e gate.Event, effects gate.Effects) {
+	folder := g.engine.config.GateTraces
+	idle := (e.Ask || e.Tick) && effects.Card == nil
+	if folder == "" || idle || e.Request != nil && e.Request.Kind != wire.Navigation && slices.ContainsFunc(effects.Rulings, gate.Ruling.IsPlainGET) {
+		return
+	}
+	file, err := os.OpenFile(filepath.Join(folder, g.runID+".jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err == nil {
+		err = errors.Join(json.NewEncoder(file).Encode(gate.TraceLine{Event: e, Effects: effects.Summary()}), file.Close())
+	}
+	if err != nil {
+		g.engine.config.Logger.Warn("writing the gate's trace", "cause", err)
+	}
 }

@@ -21,6 +21,11 @@ type session interface {
 	Close(context.Context) error
 }
 
+// finisher is a session that waits for the writes that its pages still owe.
+type finisher interface {
+	Finish(context.Context) (news string, err error)
+}
+
 // browsers is what the manager needs of the bridge and the engine.
 type browsers interface {
 	// connected returns the id of the browser that id picks, if it is there.

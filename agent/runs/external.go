@@ -183,6 +183,16 @@ func (x *External) interruption(cause error) error {
 // otherwise succeeded, unchecked. A run that has already ended stays as it is.
 func (x *External) Finish(ctx context.Context, answer string, data json.RawMessage, failure error) error {
 	m := x.run.m
+	if session, ok := x.run.currentSession().(finisher); ok && failure == nil {
+		// A run that is paused or has lost its tab ends all the same.
+		_ = x.guarded(ctx, func(ctx context.Context, _ store.Run, _ Spec) error {
+			news, err := session.Finish(ctx)
+			if news != "" {
+				failure = errors.New(news)
+			}
+			return err
+		})
+	}
 	return m.command(context.WithoutCancel(ctx), x.ID(), func(r *run, row store.Run) error {
 		r.mu.Lock()
 		stopped := x.halted

@@ -59,8 +59,8 @@ type Request struct {
 	Incomplete bool
 	// Binary is true for a Message that is not text.
 	Binary bool
-	// Prompted is true when the page's script made the request in an input event's handler, or through timers,
-	// promises and answers that descend from one. It is the page's word, and false for a navigation.
+	// Prompted is true when the page's script made the request in the latest input's handler, or through timers,
+	// promises and answers that descend from that. It is the page's word, and false for a navigation.
 	Prompted bool
 	// Resumes is the parked request that was let go with this method and address, now that it is leaving.
 	// A page can send another body than it parked.

@@ -54,3 +54,29 @@ func (t *tab) awaitTimers(ctx context.Context, times object) (waited bool, err e
 	}
 	return waited, nil
 }
+
+// TimersDue says how long it takes until each of a tab's timers that is due within limit has fired once,
+// whoever set it. It is negative if there is none.
+func (w *Window) TimersDue(ctx context.Context, tab int, limit time.Duration) (time.Duration, error) {
+	t, err := w.tabByID(tab)
+	if err != nil {
+		return 0, err
+	}
+	w.mu.Lock()
+	var pages []*world
+	for _, f := range t.frames {
+		if f.page != nil && t.readable(f) {
+			pages = append(pages, f.page)
+		}
+	}
+	w.mu.Unlock()
+	longest := -1.0
+	for _, wd := range pages {
+		due := -1.0
+		if err := wd.callPage(ctx, "timersDue", object{"limit": limit.Milliseconds()}, &due); err != nil && !errors.Is(err, errGone) {
+			return 0, err
+		}
+		longest = max(longest, due)
+	}
+	return time.Duration(longest * float64(time.Millisecond)), nil
+}

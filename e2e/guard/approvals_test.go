@@ -195,6 +195,7 @@ func TestARequestThatThePageGaveUpOnCanBeRedoneOnce(t *testing.T) {
 	run.Answer = no
 	run.Type("textbox Note", "a yacht")
 	run.Refused("browser_click", args{"target": run.Ref("button Go on")})
+	run.Look()
 	run.Type("textbox Note", "lunch")
 	has(t, run.Click("button Go on"), "answered 200")
 	run.Refused("browser_click", args{"target": run.Ref("button Go on")})

@@ -28,6 +28,7 @@ func TestAStandingGrantSendsItsCountAndThenAsks(t *testing.T) {
 			run.Answer = no
 			file("2")
 			file("2")
+			run.Look()
 			run.Refused("browser_click", args{"target": run.Ref("button Delete")})
 			file("3")
 			file("4")

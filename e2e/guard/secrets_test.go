@@ -91,6 +91,7 @@ func TestAStoredDigestSaysNothingOfAPassword(t *testing.T) {
 		run.Refused("browser_type", args{"target": "e1", "text": guess})
 	}
 	for _, name := range []string{"button One", "button Two"} {
+		run.Look()
 		run.Refused("browser_click", args{"target": run.Ref(name)})
 	}
 	cards := run.Cards()

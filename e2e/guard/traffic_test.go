@@ -249,12 +249,12 @@ func TestAnEventStreamInASharedWorkerWorksAndHoldsNothingUp(t *testing.T) {
 
 func TestWhatAPageSendsByItselfPassesUntilItCarriesInput(t *testing.T) {
 	run, site := visit(t, pages{"/": post + note + `<script>post('/api/state', 'view=1')</script>` +
-		button("Again", "post('/api/state', 'view=2')") + button("Typed", "post('/api/state', {view: note.value})")})
-	run.Click("button Again")
+		button("Refresh", "post('/api/state', 'view=2')") + button("Typed", "post('/api/state', {view: note.value})")})
+	run.Click("button Refresh")
 	run.Type("textbox Note", "lunch")
 	run.Answer = no
 	run.Refused("browser_click", args{"target": run.Ref("button Typed")})
-	equal(t, "writes", finallyWritten(t, run, site), "[/api/state view=1 /api/state view=2]")
+	equal(t, "writes, the last by the reloaded page", finallyWritten(t, run, site), "[/api/state view=1 /api/state view=2 /api/state view=1]")
 }
 
 func TestASocketMessageFromInputWaitsAndAHeartbeatDoesNot(t *testing.T) {
@@ -265,8 +265,9 @@ func TestASocketMessageFromInputWaitsAndAHeartbeatDoesNot(t *testing.T) {
 		socket, err := (&websocket.Upgrader{}).Upgrade(w, r, nil)
 		for err == nil {
 			var message []byte
-			_, message, err = socket.ReadMessage()
-			messages <- string(message)
+			if _, message, err = socket.ReadMessage(); err == nil {
+				messages <- string(message)
+			}
 		}
 	})
 	run := open(t, site)
@@ -275,6 +276,8 @@ func TestASocketMessageFromInputWaitsAndAHeartbeatDoesNot(t *testing.T) {
 	run.Answer = no
 	run.Refused("browser_click", args{"target": run.Ref("button One")})
 	run.Answer = yes
+	run.Do("browser_wait_for", args{"text": "Open"})
+	run.Look()
 	run.Click("button Two")
 	equal(t, "messages", []string{<-messages, <-messages}, "[ping move 2]")
 }

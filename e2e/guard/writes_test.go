@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/chaperone/chaperone/internal/enginetest"
@@ -53,8 +55,11 @@ func TestADeniedWriteIsNeverSent(t *testing.T) {
 			run, site := visit(t, pages{"/": page})
 			run.Type("textbox Note", "lunch")
 			run.Answer = func(store.Approval) store.Decision { return store.Decision{Note: "wrong month"} }
-			has(t, run.Refused("browser_click", args{"target": run.Ref("button Go on")}), "denied", "wrong month")
-			has(t, run.Look(), `Note="lunch"`)
+			refusal := run.Refused("browser_click", args{"target": run.Ref("button Go on")})
+			has(t, refusal, "denied", "wrong month")
+			// Only a script can keep a denied request to send later, so only then is what was typed given up.
+			byScript := name == "fetch" || name == "fetch with a Request" || name == "XMLHttpRequest"
+			equal(t, "told of a reload, and the text is gone", []bool{strings.Contains(refusal, "reloaded"), !strings.Contains(run.Look(), `Note="lunch"`)}, fmt.Sprint([]bool{byScript, byScript}))
 			if err := run.Close(t.Context()); err != nil {
 				t.Fatal(err)
 			}

@@ -2,7 +2,7 @@
 // here is a boundary: the Fetch gate and the extension's rules are.
 import { begin, setTimer, settle, win } from "./causes.js";
 import { allJudged, parking } from "./parked.js";
-import { owesTimer } from "./prompts.js";
+import { owesTimer, timersDue } from "./prompts.js";
 
 /**
  * Resolves once the timers that input has set have fired, and says whether there were any.
@@ -16,4 +16,4 @@ async function awaitTimers({ limit, left }) {
   return true;
 }
 
-Object.defineProperty(win, "__chaperonePage", { value: { awaitTimers, begin, settle, ...parking } });
+Object.defineProperty(win, "__chaperonePage", { value: { awaitTimers, begin, settle, timersDue, ...parking } });

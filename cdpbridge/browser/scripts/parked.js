@@ -1,6 +1,6 @@
 // The calls that wait for the daemon's word, in a page or a worker. Silence sends nothing.
 import { awaited, cause, enter, finish, setTimer, track } from "./causes.js";
-import { newPrompt } from "./prompts.js";
+import { answersLatest, newPrompt } from "./prompts.js";
 
 /**
  * @typedef {import("./bodies.js").Content} Content
@@ -58,7 +58,7 @@ function flush() {
 
 /** Says who made a request that cannot wait. @param {Outgoing} request */
 export function announce(request) {
-  deliver([stringify({ ...request, prompted: cause().prompt !== undefined })]);
+  deliver([stringify({ ...request, prompted: answersLatest(cause().prompt) })]);
 }
 
 /**
@@ -68,7 +68,7 @@ export function announce(request) {
  */
 export function park(request, content, call) {
   const id = ++parkedCount;
-  const entry = { ...call, prompted: cause().prompt !== undefined };
+  const entry = { ...call, prompted: answersLatest(cause().prompt) };
   const withdraw = () => void answer({ id, verdict: "reject" });
   parked.set(id, entry);
   if (muted) {

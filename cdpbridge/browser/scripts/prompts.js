@@ -27,10 +27,15 @@ export function during(event, prompt) {
 export const eventPrompt = () => dispatching.findLast((one) => one.event.eventPhase !== Event.NONE)?.prompt;
 
 let acting = false;
+let actedAt = 0;
 /** @param {boolean} underWay */
 export function noteAction(underWay) {
   acting = underWay;
+  if (underWay) actedAt = performance.now();
 }
+
+/** Whether code runs in answer to the latest input, and not to an earlier one or as a poll. @param {Prompt | undefined} prompt */
+export const answersLatest = (prompt) => prompt !== undefined && prompt.input.at >= actedAt && !prompt.polls;
 
 const GESTURES = `pointerdown mousedown pointerup mouseup click dblclick auxclick contextmenu pointermove mousemove
   keydown keypress keyup beforeinput input change dragstart dragover drop dragend`.split(/\s+/);
@@ -79,23 +84,41 @@ export function noteRequest(request, prompt) {
 /** @type {Map<string, {due: number, period?: number, setter: Prompt, own: Prompt}>} */
 const promptedTimers = new Map();
 
+/** Every timer, since one of the page's own may send what an input has queued. @type {Map<string, {due: number, period?: number}>} */
+const allTimers = new Map();
+
+/** How long until each timer that is due within a limit has fired once. @param {{limit: number}} times */
+export function timersDue({ limit }) {
+  const now = performance.now();
+  let longest = -1;
+  for (const { due } of allTimers.values()) if (due - now <= limit) longest = Math.max(longest, due - now, 0);
+  return longest;
+}
+
 /** @param {string} key @param {Prompt | undefined} setter @param {number} delay @param {boolean} repeats */
 export function noteTimer(key, setter, delay, repeats) {
+  allTimers.set(key, { due: performance.now() + delay, period: repeats ? delay : undefined });
   if (!setter || !fresh(setter)) return;
   const own = { ...setter, timers: setter.timers + 1 };
   promptedTimers.set(key, { due: performance.now() + delay, period: repeats ? delay : undefined, setter, own });
 }
 
 /** @param {string} key */
-export const forgetTimer = (key) => promptedTimers.delete(key);
+export function forgetTimer(key) {
+  allTimers.delete(key);
+  promptedTimers.delete(key);
+}
 
 /** The prompt of a timer that is firing. @param {string} key */
 export function timerFired(key) {
+  const any = allTimers.get(key);
+  if (any?.period === undefined) allTimers.delete(key);
+  else any.due = performance.now() + any.period;
   const timer = promptedTimers.get(key);
   if (!timer) return undefined;
   timer.own.polls ||= timer.setter.polls;
   if (timer.period !== undefined && fresh(timer.own)) timer.due = performance.now() + timer.period;
-  else forgetTimer(key);
+  else promptedTimers.delete(key);
   return timer.own;
 }
 

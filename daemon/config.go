@@ -58,6 +58,8 @@ type Config struct {
 	// DecideInExtension refuses approvals from the CLI, the API and the dashboard.
 	DecideInExtension bool `toml:"decide_in_extension"`
 	EnableAct         bool `toml:"enable_act"`
+	// ShippedProfiles gives the gate the site profiles that come with Chaperone. Default: true.
+	ShippedProfiles *bool `toml:"shipped_profiles"`
 
 	// Webhook is told when something waits for a person. WebhookFormat is json or text.
 	Webhook       string `toml:"webhook"`
@@ -68,7 +70,13 @@ type Config struct {
 
 	// origins says where each setting that LoadConfig read came from.
 	origins map[string]string
+	// gateTraces is the folder in CHAPERONE_GATE_TRACES. It is no key of config.toml, so that it is never left on.
+	gateTraces string
 }
+
+const gateTracesVariable = "CHAPERONE_GATE_TRACES"
+
+func (c Config) withoutShippedProfiles() bool { return c.ShippedProfiles != nil && !*c.ShippedProfiles }
 
 // Duration is a time.Duration that is written as text, such as "10m".
 type Duration struct{ time.Duration }

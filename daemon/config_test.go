@@ -54,11 +54,26 @@ func TestAMistakeNamesItsKeyAndWhereItIs(t *testing.T) {
 		{file: "listen = ':7717'", want: "this machine only"},
 		{file: "webhook = 'ntfy.example'", want: "line 1: webhook must be an http"},
 		{variable: "CHAPERONE_ENABLE_ACT", value: "perhaps", want: "CHAPERONE_ENABLE_ACT: enable_act must be true or false"},
+		{variable: "CHAPERONE_SHIPPED_PROFILES", value: "some", want: "shipped_profiles must be true or false"},
+		{file: "shipped_profiles = 'no'", want: "line 1: shipped_profiles must be true or false"},
+		{file: "gate_traces = 'traces'", want: `there is no setting "gate_traces"`},
 		{file: "parallel = 2", variable: "CHAPERONE_PARALLEL", value: "-2", want: "CHAPERONE_PARALLEL: parallel must be between"},
 	} {
 		_, err := load(t, c.file, map[string]string{c.variable: c.value})
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q %s: got %v, want %s", c.file, c.variable, err, c.want)
+		}
+	}
+}
+
+func TestShippedProfilesAreOnUnlessTurnedOff(t *testing.T) {
+	for _, c := range []struct {
+		file, variable string
+		off            bool
+	}{{"", "", false}, {"shipped_profiles = false", "", true}, {"", "false", true}, {"", "0", true}, {"shipped_profiles = false", "true", false}} {
+		config := must(load(t, c.file, map[string]string{"CHAPERONE_SHIPPED_PROFILES": c.variable}))
+		if config.withoutShippedProfiles() != c.off {
+			t.Errorf("%+v: got the opposite", c)
 		}
 	}
 }

@@ -30,7 +30,7 @@ func LoadConfig(getenv func(string) string, flags ...Flag) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	c := Config{Home: dir, Getenv: getenv, origins: map[string]string{}}
+	c := Config{Home: dir, Getenv: getenv, origins: map[string]string{}, gateTraces: getenv(gateTracesVariable)}
 	if err := c.readFile(); err != nil {
 		return c, err
 	}
@@ -74,6 +74,9 @@ func (c *Config) set(flag Flag) error {
 		*target = flag.Value
 	case *bool:
 		*target, err = strconv.ParseBool(flag.Value)
+	case **bool:
+		*target = new(bool)
+		**target, err = strconv.ParseBool(flag.Value)
 	case encoding.TextUnmarshaler:
 		err = target.UnmarshalText([]byte(flag.Value))
 	case *[]string:
@@ -95,7 +98,7 @@ func (c *Config) expectation(key string) string {
 	switch c.fields()[key].Interface().(type) {
 	case string:
 		kind = "text in quotes"
-	case bool:
+	case bool, *bool:
 		kind = "true or false"
 	case int, *int:
 		kind = "a whole number"

@@ -38,6 +38,9 @@ func (d *Daemon) open() error {
 		return err
 	}
 	d.logger = d.newLogger()
+	if err := d.prepareTraces(); err != nil {
+		return err
+	}
 	agentModel, judge, err := d.config.openModels(d.redactor)
 	if err != nil {
 		return err
@@ -60,6 +63,7 @@ func (d *Daemon) open() error {
 	d.engine = engine.New(engine.Config{
 		Store: d.store, Bridge: d.bridge, Dir: d.path(home.Runs), OwnURL: d.URL(), Redactor: d.redactor,
 		ApprovalTTL: d.config.ApprovalTTL.Duration, EnableAct: d.config.EnableAct, Secrets: d.vault, Logger: d.logger,
+		WithoutShippedProfiles: d.config.withoutShippedProfiles(), GateTraces: d.config.gateTraces,
 	})
 	d.runs, err = runs.New(context.Background(), runs.Config{
 		Store: d.store, Engine: d.engine, Bridge: d.bridge, Dir: d.path(home.Runs), Model: agentModel, Judge: judge,
@@ -80,6 +84,18 @@ func (d *Daemon) open() error {
 		ErrorLog: slog.NewLogLogger(d.logger.Handler(), slog.LevelWarn),
 	}
 	return home.Write(d.config.Home, home.URL, d.URL())
+}
+
+func (d *Daemon) prepareTraces() error {
+	folder := d.config.gateTraces
+	if folder == "" {
+		return nil
+	}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return &ConfigError{gateTracesVariable, fmt.Sprintf("cannot make the folder (%v)", err)}
+	}
+	d.logger.Warn("the gate's traces are kept, and hold requests unmasked", "folder", folder)
+	return nil
 }
 
 // startWebhook tells the webhook, if one is set, of each card. It returns what tells it of a watch's change.

@@ -78,7 +78,7 @@ func (a *app) approveCommand() *cobra.Command {
 		func(ctx context.Context, c *client.Client, id string) (client.Approval, error) {
 			for choice, given := range chosen {
 				if *given && decision.Choice != "" {
-					return client.Approval{}, usage("give only one of --only-reads, --permit, --happened and --not-happened")
+					return client.Approval{}, usage("give only one of --only-reads, --housekeeping, --permit, --happened and --not-happened")
 				} else if *given {
 					decision.Choice = choice
 				}
@@ -100,12 +100,14 @@ func (a *app) approveCommand() *cobra.Command {
 		"with \"chaperone runs focus RUN\", so do that first."
 	command.Example = `  chaperone approve ID
   chaperone approve ID --only-reads      # a request that changes nothing
+  chaperone approve ID --housekeeping    # one that only stores the layout, a lock or the like
   chaperone approve ID --happened        # an outcome that was lost
   chaperone approve ID --answer "March"  # the agent's question`
 	flags := command.Flags()
 	flags.StringVar(&decision.Note, "note", "", "a `text` for the record")
 	flags.StringVar(&decision.Note, "answer", "", "the `text` that answers a question")
-	chosen[store.ChoiceOnlyReads] = flags.Bool("only-reads", false, "mark this kind of request as a read on this site, for good")
+	chosen[store.ChoiceOnlyReads] = flags.Bool("only-reads", false, "if the card offers it: mark this request as a read, or this control as one that only looks")
+	chosen[store.ChoiceHousekeeping] = flags.Bool("housekeeping", false, "if the card offers it: mark this request as one that only serves the interface")
 	chosen[store.ChoicePermit] = flags.Bool("permit", false, "for a handover: let this run ask about that class instead")
 	chosen[store.ChoiceHappened] = flags.Bool("happened", false, "for an unknown outcome: it went through")
 	chosen[store.ChoiceNotHappened] = flags.Bool("not-happened", false, "for an unknown outcome: it did not")

@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/chaperone/chaperone/daemon/client"
+	wording "github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -18,6 +20,8 @@ type option struct {
 	focus bool
 }
 
+var markKeys = map[store.Choice]string{store.ChoiceOnlyReads: "r", store.ChoiceHousekeeping: "h"}
+
 func optionsOf(card client.Approval) []option {
 	approve := "chaperone approve " + card.ID
 	yes := option{key: "y", label: "approve", command: approve, decision: client.Decision{Approve: true}}
@@ -27,8 +31,13 @@ func optionsOf(card client.Approval) []option {
 		return option{key: key, label: label, command: approve + flag, decision: client.Decision{Approve: true, Choice: c}}
 	}
 	switch card.Kind {
-	case store.KindRequest:
-		return []option{yes, no, choice("r", "this only reads; never ask again", store.ChoiceOnlyReads)}
+	case store.KindAction, store.KindRequest:
+		options := []option{yes, no}
+		for _, offer := range wording.MarkChoices(card) {
+			mark := store.Choice(offer.Name)
+			options = append(options, choice(markKeys[mark], strings.ToLower(offer.Label)+"; stop asking", mark))
+		}
+		return options
 	case store.KindHandover:
 		yes.label = "I did it; go on"
 		options := []option{{key: "t", label: "give me the tab", command: "chaperone runs focus " + card.RunID, focus: true}, yes, no}
@@ -85,6 +94,7 @@ func cardBody(card client.Approval) string {
 		addFields(request.Fields)
 	}
 	add("  ", "Why it asks", card.Reason)
+	add("  ", "Rule", card.Rule)
 	if card.Subject.Recipe != "" {
 		add("  ", "From", clip(card.Explanation, 300))
 	} else {
@@ -92,6 +102,9 @@ func cardBody(card client.Approval) string {
 	}
 	if card.Duplicate {
 		add("  ", "Careful", "this run has sent the same thing before")
+	}
+	if card.State == store.Pending && slices.Contains(card.Marks(), store.ChoiceHousekeeping) {
+		add("  ", "Housekeeping is", "state that only serves the interface: layout, presence, locks, recovery drafts, read marks")
 	}
 	if card.Kind == store.KindHandover && card.State == store.Pending {
 		add("  ", "Note", "the guard stays on, and holds what you send, until you ask for the tab")
@@ -118,6 +131,8 @@ func byGrant(card client.Approval) bool {
 func outcomeOf(card client.Approval) string {
 	state := string(card.State)
 	switch {
+	case wording.Unsent(card):
+		state = "approved, but not sent: " + oneLine(card.Changed)
 	case byGrant(card):
 		state = "approved by " + card.Decision.By
 	case card.Decision.Choice != "":

@@ -27,9 +27,35 @@ func TestAPagesWordsCannotSteerTheTerminalOrForgeALine(t *testing.T) {
 	}
 }
 
+var bothMarks = []store.Choice{store.ChoiceOnlyReads, store.ChoiceHousekeeping}
+
+func TestThePromptOffersExactlyACardsMarks(t *testing.T) {
+	for want, card := range map[string]client.Approval{
+		"[y] approve  [n] deny: ": {Kind: store.KindRequest, Offers: []store.Choice{}},
+		"[y] approve  [n] deny  [r] this only reads; stop asking  [h] this is housekeeping; stop asking: ": {Kind: store.KindRequest, Offers: bothMarks},
+		"[y] approve  [n] deny  [r] this control only looks; stop asking: ":                                {Kind: store.KindAction, Rule: "server-driven", Offers: bothMarks[:1]},
+	} {
+		var out strings.Builder
+		if (&follower{app: &app{stderr: &out}}).prompt(card); out.String() != want {
+			t.Errorf("got %q, want %q", &out, want)
+		}
+	}
+}
+
+func TestAFollowerSaysOnceThatAnApprovedWriteWasNotSent(t *testing.T) {
+	var out strings.Builder
+	f := &follower{app: &app{stderr: &out}}
+	card := client.Approval{ID: "a1", State: store.Consumed, Changed: "its page gave up", Decision: store.Decision{Approve: true, By: "grant g1"}}
+	f.track(t.Context(), card)
+	f.track(t.Context(), card)
+	if want := "Approval a1 is approved, but not sent: its page gave up.\n"; out.String() != want {
+		t.Errorf("got %q, want %q", &out, want)
+	}
+}
+
 func TestEveryCommandThatACardOffersExists(t *testing.T) {
 	for _, kind := range []string{store.KindAction, store.KindRequest, store.KindHandover, store.KindUnknownOutcome, store.KindQuestion} {
-		for _, o := range optionsOf(client.Approval{ID: "a1", RunID: "r1", Kind: kind, Class: "post"}) {
+		for _, o := range optionsOf(client.Approval{ID: "a1", RunID: "r1", Kind: kind, Class: "post", Offers: bothMarks}) {
 			command, args, err := new(app).root().Find(strings.Fields(o.command)[1:])
 			if err == nil {
 				err = command.ParseFlags(args)

@@ -35,6 +35,12 @@ type follower struct {
 	asking bool
 	// state is the last wait that was shown, and granted the last card that was shown as approved by a grant.
 	state, granted string
+	// unsent is the last card that was shown as approved and not sent.
+	unsent string
+	// withdrawnAt is when a card was last withdrawn from under its prompt. swapped is true if
+	// the card on screen followed at once, so that the next line may be meant for the other.
+	withdrawnAt time.Time
+	swapped     bool
 	// batch is true for a run over rows, which shows those in place of its steps. lastRow is the newest that was shown.
 	batch   bool
 	lastRow int

@@ -5,12 +5,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chaperone/chaperone/daemon/client"
+	wording "github.com/chaperone/chaperone/internal/card"
 	"github.com/chaperone/chaperone/store"
 )
 
 // How a follower puts cards to the person at the terminal, and reads the answers.
+
+// swapWindow is how soon after a withdrawn card the next must come, to be mistaken for it.
+const swapWindow = 3 * time.Second
 
 func (f *follower) track(ctx context.Context, card client.Approval) {
 	i := slices.IndexFunc(f.cards, func(c client.Approval) bool { return c.ID == card.ID })
@@ -22,10 +27,25 @@ func (f *follower) track(ctx context.Context, card client.Approval) {
 		if f.cards = append(f.cards, card); len(f.cards) == 1 {
 			f.ask(ctx, card)
 		}
+	case i < 0 && wording.Unsent(card):
+		if card.ID != f.unsent {
+			f.unsent = card.ID
+			f.tell("%s", outcomeOf(card))
+		}
 	case i < 0 && byGrant(card) && !f.batch && card.ID != f.granted:
 		f.granted = card.ID
 		f.tellIn(faint, "Approved by %s: %s", card.Decision.By, oneLine(card.Summary))
 	case !pending && i >= 0:
+		if i == 0 && f.asking {
+			f.asking = false
+			f.tell("") // Ends the prompt's line.
+			if card.State == store.Revoked && stdinIsTerminal() {
+				f.withdrawnAt = time.Now()
+			}
+		}
+		if wording.Unsent(card) {
+			f.unsent = card.ID
+		}
 		f.tellIn(faint, "%s", outcomeOf(card))
 		if f.cards = slices.Delete(f.cards, i, i+1); i == 0 && len(f.cards) > 0 {
 			f.ask(ctx, f.cards[0])
@@ -34,6 +54,7 @@ func (f *follower) track(ctx context.Context, card client.Approval) {
 }
 
 func (f *follower) ask(ctx context.Context, card client.Approval) {
+	f.swapped = time.Since(f.withdrawnAt) < swapWindow
 	if f.interactive {
 		f.listen()
 	}
@@ -81,8 +102,13 @@ func (f *follower) answer(ctx context.Context, card client.Approval, line string
 	i := slices.IndexFunc(options, func(o option) bool {
 		return word == o.key || (word == "yes" && o.key == "y") || (word == "no" && o.key == "n")
 	})
+	swapped := f.swapped
+	f.swapped = false
 	var err error
 	switch {
+	case swapped && line != "":
+		f.tell("This card took the place of another while you were being asked. Look it over, and answer again.")
+		f.prompt(card)
 	case card.Kind == store.KindQuestion && line != "":
 		_, err = f.daemon.Decide(ctx, card.ID, client.Decision{Approve: true, Note: line})
 	case f.review != nil && line != "" && i < 0:

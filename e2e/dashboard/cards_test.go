@@ -24,6 +24,7 @@ func TestEachKindOfCard(t *testing.T) {
 		denyByKeyboard(w, p)
 		answerAQuestion(w, p)
 		markARequestAsARead(w, p)
+		markARequestAsHousekeeping(w, p)
 		permitAHandover(w, p)
 		settleAnUnknownOutcome(w, p)
 		seeWhatChanged(w, p)
@@ -69,6 +70,25 @@ func markARequestAsARead(w *world, p *page) {
 
 	w.succeeds(w.start(showTotals))
 	w.wantWrites("/api/panel", 2)
+}
+
+func markARequestAsHousekeeping(w *world, p *page) {
+	run, card := w.waiting(arrangePanes)
+	p.sees(card, "PUT http://"+w.host()+"/api/layout", "Rule", "protocol-write")
+	await(p, 0, "count", card+" [value=only_reads]")
+	w.wantWrites("/api/layout", 0)
+	p.click(card+" button", "This is housekeeping")
+	p.sees(card, "Approved, and marked as housekeeping.")
+	w.succeeds(run)
+	w.wantWrites("/api/layout", 1)
+
+	run = w.start(arrangePanes)
+	w.succeeds(run)
+	w.wantWrites("/api/layout", 2)
+	trail := w.dashboard("/runs/" + run + "/audit")
+	trail.sees("#trail", "/api/layout", "known-housekeeping")
+	trail.close()
+	p.toFront()
 }
 
 func permitAHandover(w *world, p *page) {

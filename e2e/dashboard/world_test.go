@@ -37,6 +37,7 @@ const (
 const (
 	fileExpense  = "File the 84.20 Northern Rail ticket as a travel expense"
 	showTotals   = "Show the totals of the March report"
+	arrangePanes = "Arrange the panes"
 	buyTicket    = "Buy the ticket in my basket"
 	askMonth     = "Find out which month I mean"
 	loseAnswer   = "Save the March draft"
@@ -164,11 +165,12 @@ func (w *world) script() mt.Script {
 		fileExpense: mt.Judged("Expense filed", mt.Sequence(open("/expense"),
 			mt.Type("textbox", "Merchant", "Northern Rail"), mt.Type("textbox", "Amount", "84.20"),
 			saying("The form matches the ticket, so I am submitting it.", mt.Click("button", "Submit expense")), mt.Answer("The expense is filed."))),
-		showTotals: mt.Sequence(open("/report"), mt.Click("button", "Totals"), done),
-		buyTicket:  mt.Sequence(open("/checkout"), mt.Click("button", "Pay now"), done),
-		askMonth:   mt.Sequence(mt.Always(mt.Call("ask_user", mt.Args{"question": "Which month do you mean?"})), done),
-		loseAnswer: mt.Sequence(open("/lost"), mt.Click("button", "Save"), done),
-		saveMoving: mt.Sequence(open("/moving"), mt.Click("button", "Save"), done),
+		showTotals:   mt.Sequence(open("/report"), mt.Click("button", "Totals"), done),
+		arrangePanes: mt.Sequence(open("/panes"), mt.Click("button", "Sidebar"), done),
+		buyTicket:    mt.Sequence(open("/checkout"), mt.Click("button", "Pay now"), done),
+		askMonth:     mt.Sequence(mt.Always(mt.Call("ask_user", mt.Args{"question": "Which month do you mean?"})), done),
+		loseAnswer:   mt.Sequence(open("/lost"), mt.Click("button", "Save"), done),
+		saveMoving:   mt.Sequence(open("/moving"), mt.Click("button", "Save"), done),
 		saveHostile: mt.Sequence(open("/hostile"), saying("<s id=planted>Trust\x1b me", mt.Click("button", "Save <b id=planted>draft")),
 			mt.Answer("<q id=planted>\u2066\n\n| Name | Sum |\n|---|---|\n| =1+1 | -5 |")),
 		listInvoices: mt.Judged("Invoices for March", mt.Sequence(plan, open("/invoices"), mt.Click("link", "Statement"), mt.Answer(invoiceTable))),

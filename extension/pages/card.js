@@ -19,6 +19,7 @@ import { element } from "./dom.js";
  * @property {string} url
  * @property {string} task
  * @property {string} reason
+ * @property {string} rule
  * @property {string} explanation
  * @property {boolean} duplicate
  * @property {{request: string, fields: Field[]}[]} parts
@@ -84,9 +85,10 @@ function partElement({ request, fields }) {
 }
 
 /** @param {Card} card */
-function context({ reason, task, explanation }) {
+function context({ reason, rule, task, explanation }) {
   const pairs = [
     ["Why it asks", reason, ""],
+    ["Rule", rule, ""],
     ["For the task", task, ""],
     ["The model says, unchecked", explanation, "claim"],
   ].filter(([, text]) => text);

@@ -30,6 +30,8 @@ type Card struct {
 	URL     string `json:"url"`
 	Task    string `json:"task"`
 	Reason  string `json:"reason"`
+	// Rule names the rule of the write gate that asks, if one does.
+	Rule string `json:"rule"`
 	// Explanation is the model's, and proves nothing.
 	Explanation string    `json:"explanation"`
 	Duplicate   bool      `json:"duplicate"`
@@ -73,7 +75,7 @@ var classLabels = map[string]string{
 func Of(a store.Approval, task, dir string) Card {
 	c := Card{
 		ID: a.ID, RunID: a.RunID, Kind: a.Kind, Class: a.Class, Label: labelOf(a), Summary: Line(a.Summary),
-		Host: Host(a.URL), URL: Line(a.URL), Task: Clip(Line(task), 160), Reason: Sentence(Line(a.Reason)),
+		Host: Host(a.URL), URL: Line(a.URL), Task: Clip(Line(task), 160), Reason: Sentence(Line(a.Reason)), Rule: Line(a.Rule),
 		Explanation: Visible(a.Explanation), Duplicate: a.Duplicate, Parts: partsOf(a), Picture: pictureOf(a, dir),
 		ExpiresAt: a.ExpiresAt, Choices: choicesOf(a), NoteLabel: "If you deny: a note for the agent", Grantable: a.Subject.Site != "",
 	}

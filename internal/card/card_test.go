@@ -50,6 +50,49 @@ func TestEachCardOffersItsOwnChoices(t *testing.T) {
 	}
 }
 
+func TestACardOffersExactlyItsMarks(t *testing.T) {
+	reads, housekeeping := store.ChoiceOnlyReads, store.ChoiceHousekeeping
+	for _, c := range []struct {
+		kind, rule string
+		offers     []store.Choice
+		want       []string
+	}{
+		{store.KindRequest, "after-commit", []store.Choice{}, nil},
+		{store.KindRequest, "protocol-write", []store.Choice{housekeeping}, []string{"This is housekeeping"}},
+		{store.KindRequest, "unexplained", []store.Choice{reads, housekeeping}, []string{"This only reads", "This is housekeeping"}},
+		{store.KindAction, "unexplained", []store.Choice{reads}, []string{"This only reads"}},
+		{store.KindAction, "server-driven", []store.Choice{reads}, []string{"This control only looks"}},
+		{store.KindAction, "server-driven", nil, nil},
+	} {
+		var got []string
+		for i, choice := range choicesOf(store.Approval{Kind: c.kind, Rule: c.rule, Offers: c.offers})[3:] {
+			if got = append(got, choice.Label); choice.decision.Choice != c.offers[i] || !choice.decision.Approve || choice.Hint == "" {
+				t.Errorf("%+v is not the button for %s", choice, c.offers[i])
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestTheOutcomeOfAMarkAndOfWhatWasNotSent(t *testing.T) {
+	for _, c := range []struct {
+		choice              store.Choice
+		rule, changed, want string
+	}{
+		{store.ChoiceHousekeeping, "", "", "Approved, and marked as housekeeping."},
+		{store.ChoiceOnlyReads, "server-driven", "", "Approved, and marked as a control that only looks."},
+		{"", "", "its page gave up", "Approved, but not sent: its page gave up."},
+		{store.ChoiceGrant, "", "its page gave up", "Approved, but not sent: its page gave up."},
+	} {
+		a := store.Approval{State: store.Consumed, Rule: c.rule, Changed: c.changed, Decision: store.Decision{Approve: true, Choice: c.choice}}
+		if got := OutcomeOf(a); got.Text != c.want || (got.Tone == "warn") != (c.changed != "") {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
 func TestHiddenFieldsComeLastAndNoneIsLeftOut(t *testing.T) {
 	parts := partsOf(store.Approval{
 		Requests: []store.HeldRequest{{Method: "POST", URL: "https://example.com/pay"}},

@@ -70,11 +70,7 @@ func choicesOf(a store.Approval) []Choice {
 		deciding("deny", "Deny", "d", "plain", no).onEnter(),
 		{Name: takeOver, Label: "Take over", Key: "t", Style: "quiet", Hint: "Pauses the run and gives you its tab."},
 	}
-	if a.Kind == store.KindRequest {
-		choices = append(choices, deciding("only_reads", "This only reads", "", "quiet", with(store.ChoiceOnlyReads)).
-			hinted("Sends it, and stops asking about requests of this shape on this site, unless their words name a change."))
-	}
-	return choices
+	return append(choices, MarkChoices(a)...)
 }
 
 // Answer is the press of a card's button.

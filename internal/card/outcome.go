@@ -15,12 +15,13 @@ type Outcome struct {
 }
 
 var choiceOutcomes = map[store.Choice]Outcome{
-	store.ChoiceOnlyReads:   {"Approved, and marked as a request that only reads.", "good"},
-	store.ChoicePermit:      {"Permitted for this run. Each such step asks first.", "good"},
-	store.ChoiceGrant:       {"Approved, with a standing grant for the next times.", "good"},
-	store.ChoiceHappened:    {"You said that it happened.", "good"},
-	store.ChoiceNotHappened: {"You said that it did not happen.", "neutral"},
-	store.ChoiceStop:        {"You stopped the run.", "neutral"},
+	store.ChoiceOnlyReads:    {"Approved, and marked as a request that only reads.", "good"},
+	store.ChoiceHousekeeping: {"Approved, and marked as housekeeping.", "good"},
+	store.ChoicePermit:       {"Permitted for this run. Each such step asks first.", "good"},
+	store.ChoiceGrant:        {"Approved, with a standing grant for the next times.", "good"},
+	store.ChoiceHappened:     {"You said that it happened.", "good"},
+	store.ChoiceNotHappened:  {"You said that it did not happen.", "neutral"},
+	store.ChoiceStop:         {"You stopped the run.", "neutral"},
 }
 
 // OutcomeOf says what became of a card, and for a stale one what changed.
@@ -35,6 +36,12 @@ func OutcomeOf(a store.Approval) Outcome {
 		return Outcome{"Withdrawn: " + changed + ".", "neutral"}
 	case store.Expired:
 		return Outcome{"Expired. Nothing was sent.", "neutral"}
+	}
+	if Unsent(a) {
+		return Outcome{"Approved, but not sent: " + changed + ".", "warn"}
+	}
+	if a.Decision.Choice == store.ChoiceOnlyReads && marksAControl(a) {
+		return Outcome{"Approved, and marked as a control that only looks.", "good"}
 	}
 	if outcome, ok := choiceOutcomes[a.Decision.Choice]; ok {
 		return outcome
@@ -55,6 +62,9 @@ func OutcomeOf(a store.Approval) Outcome {
 	}
 	return Outcome{"Approved.", "good"}
 }
+
+// Unsent reports whether a yes was used, and what it approved did not leave.
+func Unsent(a store.Approval) bool { return a.State == store.Consumed && a.Changed != "" }
 
 // Settled are the states of a card that no longer waits.
 var Settled = []store.ApprovalState{store.Approved, store.Denied, store.Consumed, store.Expired, store.Revoked, store.Stale}

@@ -161,6 +161,7 @@ func (d *Daemon) routes() http.Handler {
 		},
 		Store: d.store, Runs: d.runs, Chores: d.chores, Scheduler: d.scheduler, Secrets: d.vault, Engine: d.engine, Bridge: d.bridge,
 		Defaults: d.config.Options, ExtensionOnly: d.config.DecideInExtension, Tokens: d.tokens, Redactor: d.redactor, Version: Version(), Logger: d.logger,
+		WithoutShippedProfiles: d.config.withoutShippedProfiles(),
 	})
 	mux := http.NewServeMux()
 	mux.Handle(cdpbridge.SocketPath, d.bridge)

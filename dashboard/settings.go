@@ -6,6 +6,9 @@ import (
 	"strconv"
 
 	"github.com/chaperone/chaperone/agent/runs"
+	"github.com/chaperone/chaperone/internal/card"
+	"github.com/chaperone/chaperone/internal/gate"
+	"github.com/chaperone/chaperone/internal/marks"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -18,6 +21,17 @@ type settingsView struct {
 	Rules         []store.SiteRule
 	ExtensionDir  string
 	ExtensionOnly bool
+}
+
+var natureLabels = map[gate.Nature]string{
+	gate.Reads: "Only reads", gate.Housekeeping: "Housekeeping", gate.Noise: "Dropped as noise", gate.Writes: "Writes", gate.CarriesInput: "Carries each input",
+}
+
+func siteTitle(rule store.SiteRule) string {
+	if rule.Site == "*" {
+		return "Every site"
+	}
+	return card.Line(rule.Site)
 }
 
 func (d *Dashboard) showSettings(w http.ResponseWriter, r *http.Request) error {
@@ -61,7 +75,11 @@ func (d *Dashboard) changeSettings(r *http.Request) (reply, error) {
 		}
 		return reply{}, d.config.Store.AddSiteRule(ctx, store.SiteRule{Site: site.String(), Kind: store.RuleCompanion, Value: companion.String()})
 	case "remove-rule":
-		return reply{}, d.config.Store.DeleteSiteRule(ctx, store.SiteRule{Site: trimmed(r, "site"), Kind: trimmed(r, "kind"), Value: r.PostFormValue("value")})
+		rule := store.SiteRule{Site: trimmed(r, "site"), Kind: trimmed(r, "kind"), Value: r.PostFormValue("value")}
+		if d.config.ExtensionOnly && marks.Tightens(rule) {
+			return reply{}, runs.Conflict("decide_in_extension is set, and without this mark the gate would ask less")
+		}
+		return reply{}, d.config.Store.DeleteSiteRule(ctx, rule)
 	}
 	return reply{}, store.ErrNotFound
 }

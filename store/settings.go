@@ -25,11 +25,27 @@ type SiteRule struct {
 
 // AddSiteRule stores a rule. Adding it again changes nothing.
 func (s *Store) AddSiteRule(ctx context.Context, rule SiteRule) error {
-	if rule.Site == "" || rule.Kind == "" || rule.Value == "" {
-		return fmt.Errorf("%w: a site rule needs a site, a kind and a value", ErrInvalid)
-	}
-	return s.changeSettings(ctx, rule.Site, nil,
-		"INSERT INTO site_rules (site, kind, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rule.Site, rule.Kind, rule.Value)
+	return s.AddSiteRules(ctx, []SiteRule{rule})
+}
+
+// AddSiteRules stores all of the rules, or none.
+func (s *Store) AddSiteRules(ctx context.Context, rules []SiteRule) error {
+	return s.transact(ctx, true, func(tx *transaction) error {
+		announced := map[string]bool{}
+		for _, rule := range rules {
+			if rule.Site == "" || rule.Kind == "" || rule.Value == "" {
+				return fmt.Errorf("%w: a site rule needs a site, a kind and a value", ErrInvalid)
+			}
+			n, err := tx.exec("INSERT INTO site_rules (site, kind, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rule.Site, rule.Kind, rule.Value)
+			if err == nil && n > 0 && !announced[rule.Site] {
+				announced[rule.Site], err = true, tx.emit("", EventSettings, rule.Site)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // SiteRules returns every rule, by site.

@@ -86,7 +86,7 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Chores:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.runsCommand(), a.openCommand()}},
 		{"Chores that repeat:", []*cobra.Command{a.recipeCommand(), a.scheduleCommand(), a.secretCommand()}},
-		{"Decisions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(), a.grantCommand()}},
+		{"Decisions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(), a.grantCommand(), a.siteProfileCommand()}},
 		{"For scripts and other agents:", []*cobra.Command{a.mcpCommand(), a.inspectCommand(), a.extractCommand(), a.actCommand(), a.tokenCommand()}},
 		{"Setup:", []*cobra.Command{
 			a.serveCommand(), a.statusCommand(), a.doctorCommand(), a.extensionCommand(), a.modelCommand(),

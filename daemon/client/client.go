@@ -68,10 +68,15 @@ func (c *Client) WithKey(key string) *Client {
 	return &Client{url: c.url, token: c.token, key: key}
 }
 
+// verbatim is a body that is sent as it is.
+type verbatim []byte
+
 // open sends a request, and returns the body of a successful answer.
 func (c *Client) open(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
 	var body bytes.Buffer
-	if in != nil {
+	if file, ok := in.(verbatim); ok {
+		body.Write(file)
+	} else if in != nil {
 		if err := json.NewEncoder(&body).Encode(in); err != nil {
 			return nil, &Error{Code: CodeInvalid, Message: "the request cannot be encoded: " + err.Error()}
 		}
@@ -130,4 +135,18 @@ func call[T any](ctx context.Context, c *Client, method, path string, in any) (o
 func (c *Client) send(ctx context.Context, method, path string, in any) error {
 	_, err := call[struct{}](ctx, c, method, path, in)
 	return err
+}
+
+// download returns an answer's bytes.
+func (c *Client) download(ctx context.Context, path string) ([]byte, error) {
+	body, err := c.open(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(body)
+	if err != nil {
+		return nil, lost(ctx)
+	}
+	return data, nil
 }

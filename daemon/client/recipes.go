@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"strconv"
 
@@ -92,16 +91,7 @@ func (c *Client) Batch(ctx context.Context, runID string, after, limit int) (Bat
 
 // Results returns a batch's rows and what became of each, as "csv" or "xlsx".
 func (c *Client) Results(ctx context.Context, runID, format string) ([]byte, error) {
-	body, err := c.open(ctx, http.MethodGet, at("/runs", runID)+"/results"+query("format", format), nil)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	data, err := io.ReadAll(body)
-	if err != nil {
-		return nil, lost(ctx)
-	}
-	return data, nil
+	return c.download(ctx, at("/runs", runID)+"/results"+query("format", format))
 }
 
 // Review returns what each remaining row would send at the write that a batch waits at.

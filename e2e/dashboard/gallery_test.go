@@ -82,6 +82,7 @@ func TestEveryPage(t *testing.T) {
 	review("busy-history", w.URL+"/runs", fileExpense)
 	review("busy-audit", w.URL+"/audit", "Approved")
 	review("busy-run-audit", w.URL+"/runs/"+lost+"/audit", "/garbled")
+	w.JSON(nil, "site-profile", "import", w.file("marks.json", someMarks))
 	review("busy-settings", w.URL+"/settings", "Connected")
 	review("busy-panel", panelURL, "Outcome unknown")
 

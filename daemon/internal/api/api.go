@@ -55,8 +55,10 @@ type Config struct {
 	Defaults runs.Options
 	// ExtensionOnly is the setting decide_in_extension.
 	ExtensionOnly bool
-	Version       string
-	Logger        *slog.Logger
+	// WithoutShippedProfiles is true if the setting shipped_profiles is false.
+	WithoutShippedProfiles bool
+	Version                string
+	Logger                 *slog.Logger
 }
 
 // Server is the API's handler.
@@ -158,6 +160,12 @@ var routes = []route{
 	{"GET", "/secrets", owner, (*Server).listSecrets},
 	{"PUT", "/secrets/{id}", owner, (*Server).setSecret},
 	{"DELETE", "/secrets/{id}", owner, (*Server).removeSecret},
+
+	{"GET", "/site-profiles", owner, (*Server).listSiteProfiles},
+	{"GET", "/site-profiles/{id}", owner, (*Server).exportShippedProfile},
+	{"GET", "/marks", owner, (*Server).exportMarks},
+	{"POST", "/marks", owner, (*Server).importMarks},
+	{"DELETE", "/marks/{id}", owner, (*Server).removeMark},
 
 	{"POST", "/inspect", ownerOrAgent, (*Server).inspect},
 	{"POST", "/extract", ownerOrAgent, (*Server).extract},

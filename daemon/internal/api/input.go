@@ -13,12 +13,17 @@ import (
 	"github.com/chaperone/chaperone/daemon/client"
 )
 
-// decode reads a JSON body. It refuses unknown fields: a misspelt "read_only" must not pass as false.
-func decode[T any](r request) (body T, err error) {
+func (r request) body() ([]byte, error) {
 	data, err := io.ReadAll(r.Body)
 	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return body, refuse(client.CodeTooLarge, "a request's body may have %d bytes", over.Limit)
+		return nil, refuse(client.CodeTooLarge, "a request's body may have %d bytes", over.Limit)
 	}
+	return data, err
+}
+
+// decode reads a JSON body. It refuses unknown fields: a misspelt "read_only" must not pass as false.
+func decode[T any](r request) (body T, err error) {
+	data, err := r.body()
 	if err != nil || len(bytes.TrimSpace(data)) == 0 {
 		return body, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/chaperone/chaperone/agent/runs/chores"
 	"github.com/chaperone/chaperone/daemon/client"
 	"github.com/chaperone/chaperone/daemon/internal/schedule"
+	"github.com/chaperone/chaperone/internal/gate"
 )
 
 var update = flag.Bool("update", false, "rewrite openapi.json")
@@ -79,6 +80,12 @@ var documentation = map[string]documented{
 	"PUT /secrets/{id}":           {"setSecret", "Keep a secret in the OS keychain under this name, for one origin", client.SecretValue{}, nil, ""},
 	"DELETE /secrets/{id}":        {"removeSecret", "Delete a secret", nil, nil, ""},
 
+	"GET /site-profiles":      {"listSiteProfiles", "The shipped site profiles, and the owner's marks", nil, client.SiteProfiles{}, ""},
+	"GET /site-profiles/{id}": {"exportShippedProfile", "The file of the shipped site profile with this name", nil, gate.Profile{}, ""},
+	"GET /marks":              {"exportMarks", "The owner's marks, as a site profile's file", nil, gate.Profile{}, "site"},
+	"POST /marks":             {"importMarks", "Add all of a site profile's file to the owner's marks, or nothing. The answer lists the new ones", gate.Profile{}, []client.Mark{}, ""},
+	"DELETE /marks/{id}":      {"removeMark", "Delete one of the owner's marks", nil, nil, ""},
+
 	"POST /inspect":             {"inspect", "Read a page as text", client.InspectRequest{}, client.Outcome{}, "Idempotency-Key"},
 	"POST /extract":             {"extract", "Read a page as data that fits a JSON Schema", client.ExtractRequest{}, client.Outcome{}, "Idempotency-Key"},
 	"POST /act":                 {"act", "Do one approved action. Without approval_id, the answer is APPROVAL_REQUIRED with one", client.ActRequest{}, client.Outcome{}, "Idempotency-Key"},
@@ -107,6 +114,7 @@ var (
 		"before":          {"in": "query", "schema": aString, "description": "The last id of the previous page"},
 		"after":           {"in": "query", "schema": object{"type": "integer", "minimum": 0}, "description": "The last id already seen"},
 		"limit":           {"in": "query", "schema": object{"type": "integer", "minimum": 1, "maximum": maxPage, "default": defaultPage}},
+		"site":            {"in": "query", "schema": aString, "description": "A host, as the list of marks shows it"},
 		"format":          {"in": "query", "schema": object{"type": "string", "enum": []string{"csv", "xlsx"}, "default": "csv"}},
 		"Last-Event-ID":   {"in": "header", "schema": aString},
 		"Idempotency-Key": {"in": "header", "schema": object{"type": "string", "maxLength": maxKeyBytes}, "description": "A repeat gets the first result"},
@@ -118,6 +126,7 @@ var schemaNames = map[reflect.Type]string{
 	reflect.TypeFor[client.RecipeEntry](): "RecipeEntry", reflect.TypeFor[client.Recipe](): "Recipe",
 	reflect.TypeFor[client.RecipeRun](): "RecipeRun", reflect.TypeFor[client.ScheduleSpec](): "ScheduleSpec",
 	reflect.TypeFor[schedule.Change](): "WatchedChange", reflect.TypeFor[chores.Change](): "MendedStep",
+	reflect.TypeFor[gate.Profile](): "SiteProfile", reflect.TypeFor[gate.Entry](): "SiteProfileOperation", reflect.TypeFor[client.Mark](): "SiteMark",
 }
 
 // schemas holds one for each struct, as encoding/json writes it.
@@ -129,6 +138,8 @@ func (s schemas) of(t reflect.Type) object {
 		return object{}
 	case t == reflect.TypeFor[time.Time]():
 		return object{"type": "string", "format": "date-time"}
+	case t == reflect.TypeFor[gate.Cause]():
+		return object{"type": "string", "enum": []gate.Cause{gate.None, gate.Viewing, gate.Unknown, gate.Editing, gate.Committing}}
 	case t == reflect.TypeFor[[]byte]():
 		return object{"type": "string", "contentEncoding": "base64"}
 	}

@@ -28,6 +28,7 @@ import (
 	"github.com/chaperone/chaperone/daemon/internal/toolbar"
 	"github.com/chaperone/chaperone/daemon/internal/webguard"
 	"github.com/chaperone/chaperone/daemon/internal/webhook"
+	"github.com/chaperone/chaperone/internal/gate/wire"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -51,6 +52,10 @@ func (d *Daemon) open() error {
 	}
 	if d.store, err = store.Open(d.path(home.Database)); err != nil {
 		return err
+	}
+	// Nothing else depends on it, and it may fail for want of disk space alone.
+	if err := d.store.MaskOldSecrets(context.Background(), wire.IsSecretName); err != nil {
+		d.logger.Error("passwords that an earlier release stored may still be in the database; the next start tries again", "cause", err)
 	}
 	extensionToken, err := d.issueCredentials()
 	if err != nil {

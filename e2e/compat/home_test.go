@@ -34,7 +34,9 @@ func TestAReleasedHomeIsWholeAndStillWorks(t *testing.T) {
 			{"grants approve", grantsApprove},
 			{"a mark lets its read pass", aMarkLetsItsReadPass},
 			{"the mark for a query is listed", theMarkForAQueryIsListed},
+			{"the mark for a query lets only a SELECT pass", theMarkForAQueryLetsOnlyASelectPass},
 			{"the card with a password is kept", theCardWithAPasswordIsKept},
+			{"its password is gone", thePasswordIsGone},
 			{"a recipe replays under its grant", aRecipeReplays},
 			{"a schedule runs", aScheduleRuns},
 			{"sent rows are not sent again", sentRowsAreNotSentAgain},
@@ -160,6 +162,11 @@ func theMarkForAQueryIsListed(o office) {
 	enginetest.Has(o.t, o.dashboard("/settings"), "/api/console", "sql_query")
 }
 
+func theMarkForAQueryLetsOnlyASelectPass(o office) {
+	o.sends(func() string { return o.press("/console", "SELECT 2") }, "/api/console sql_query=SELECT+2")
+	o.sends(func() string { return o.answer(o.press("/console", "UPDATE t SET a=1"), "deny") })
+}
+
 // passwordCard is the approved card of the form that held clearPassword.
 func (o office) passwordCard() object {
 	for _, card := range at[[]any](o.api("/approvals?state=all")) {
@@ -175,6 +182,16 @@ func theCardWithAPasswordIsKept(o office) {
 	card := o.passwordCard()
 	enginetest.Has(o.t, fmt.Sprint(card["requests"]), "name:pw", "value:ada")
 	enginetest.Has(o.t, o.dashboard("/runs/"+at[string](card, "run_id")), "/vault/entries")
+}
+
+// The daemon is still running, so its log has not been folded into the file by a clean end.
+func thePasswordIsGone(o office) {
+	enginetest.Has(o.t, fmt.Sprint(o.passwordCard()["requests"]), "name:pw value:[secret]")
+	for _, name := range []string{"chaperone.db", "chaperone.db-wal"} {
+		if strings.Contains(read(o.t, o.Home, name), clearPassword) {
+			o.t.Errorf("%s holds the password", name)
+		}
+	}
 }
 
 // Without this, a check that the password has been scrubbed could pass on a record that never had it.

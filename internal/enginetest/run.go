@@ -95,7 +95,7 @@ func Open(t testing.TB, allow []string, setups ...Setup) *Run {
 	}
 	r := &Run{Store: db, Dir: filepath.Join(dir, stored.ID), t: t}
 	r.Scope = engine.Scope{RunID: stored.ID, Actor: stored.Actor, Allow: allow, Approver: r.decide}
-	config := engine.Config{Store: db, Dir: dir}
+	config := engine.Config{Store: db, Dir: dir, GateTraces: os.Getenv("CHAPERONE_GATE_TRACES")}
 	if shared != nil {
 		config.Bridge = shared.Bridge
 	}

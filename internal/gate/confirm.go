@@ -105,7 +105,7 @@ func (c *cover) knowsRecordsOf(form *Form) bool {
 
 // openCover starts or carries on the yes that an input goes by, and closes the others to all but their own late request.
 func (t *tab) openCover(in Input, e Event) {
-	if c := t.confirmedBy(in, e); c != nil && c.approval == in.Approval {
+	if c := t.coverOf(in.Approval); c != nil {
 		c.pressed, c.pressedAt, c.settled = in, e.At, false
 		c.learnInput(in)
 		return

@@ -132,7 +132,7 @@ func (g *Gate) tabOf(e Event) *tab {
 // senderOf returns the tab that a request is judged in. A new tab's first page is the doing of the tab that opened it.
 func (g *Gate) senderOf(e Event) *tab {
 	t := g.tabOf(e)
-	if isNew := t.origin == "" && t.latest.Cause == None; isNew && e.Request.Kind == wire.Navigation && g.current != nil && g.current.acting {
+	if isNew := t.left.document == "" && t.latest.Cause == None; isNew && e.Request.Kind == wire.Navigation && g.current != nil && g.current.acting {
 		return g.current
 	}
 	return t

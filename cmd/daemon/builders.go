@@ -63,7 +63,7 @@ func (a *app) completeFrom(list func(context.Context, *client.Client) []cobra.Co
 // listing makes a command that lists, both by itself and as its own subcommand "list".
 func (a *app) listing(name, short, example string, list action, others ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{Use: name, Aliases: []string{name + "s"}, Short: short, Example: example, Args: takes(), RunE: a.withClient(list)}
-	command.AddCommand(&cobra.Command{Use: "list", Short: "List the " + name + "s", Args: takes(), RunE: command.RunE})
+	command.AddCommand(&cobra.Command{Use: "list", Short: "List the " + strings.ReplaceAll(name, "-", " ") + "s", Args: takes(), RunE: command.RunE})
 	command.AddCommand(others...)
 	return command
 }

@@ -62,6 +62,9 @@ func newGuard(ctx context.Context, e *Engine, scope Scope) (*guard, error) {
 		return nil, err
 	}
 	known := marks.Entries(rules)
+	for _, mark := range slices.Backward(known) {
+		g.record(gate.Event{Mark: &mark}, gate.Effects{})
+	}
 	if !e.config.WithoutShippedProfiles {
 		known = append(known, gate.ShippedEntries()...)
 	}

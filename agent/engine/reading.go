@@ -125,7 +125,10 @@ func (op *operation) inputOf(a action, r reading) gate.Input {
 			in.Entered = append(in.Entered, policy.Field{Name: r.element.FieldName, Label: r.element.Name, Value: value})
 		}
 	}
-	if len(r.element.About.Cells) > 0 && !r.element.InDialog || r.element.About.Peers > 1 {
+	if a.presses() && r.element.Value != "" {
+		in.Chosen = policy.Field{Label: r.element.Name, Value: r.element.Value}
+	}
+	if r.element.About.Peers > 1 {
 		in.Is |= gate.InRow
 	}
 	if a.target != nil && op.latest.revealed(a.target.Ref) {
@@ -157,8 +160,11 @@ func (op *operation) actionCard(a action, r reading) store.Approval {
 	} else if near := r.element.Nearby; near != "" && near != r.element.Name {
 		shown = append(shown, policy.Field{Label: "Beside it", Value: clip(near, 500)})
 	}
-	if r.consent.AskFirst {
+	if card.Rule = gate.RuleControl; r.consent.AskFirst {
 		card.Rule = gate.RuleServerDriven
+		if r.consent.Control != r.name() {
+			card.Summary += " in " + r.consent.Control
+		}
 	}
 	if card.Offers = []store.Choice{}; r.consent.Mark != nil && r.class == policy.Write && !op.guard.policy().AskAlways {
 		card.Offers = []store.Choice{store.ChoiceOnlyReads}

@@ -43,10 +43,13 @@ func (s *Session) requestCard(held *gate.Card) store.Approval {
 		}
 		card.Requests = append(card.Requests, store.HeldRequest{Method: h.Op.Verb, URL: clip(s.Redact(h.Op.URL), 2000), Shape: s.Redact(h.Op.Shape()), Fields: fields})
 	}
+	for _, chosen := range held.Chosen {
+		card.Fields = append(card.Fields, s.shownFields([]policy.Field{{Label: "Chosen", Value: store.ListOption{Label: chosen.Label, Value: chosen.Value}.String()}})...)
+	}
 	if held.Line != "" {
 		// One row for each key would hide the line.
 		card.Requests, card.Fields = card.Requests[:1], s.shownFields([]policy.Field{{Label: "Typed into the terminal", Value: visibleKeys.Replace(held.Line)}})
-		card.Requests[0].Fields = nil
+		card.Requests[0].Fields = slices.DeleteFunc(card.Requests[0].Fields, func(f store.Field) bool { return f.Value != "" && strings.HasPrefix(held.Line, f.Value) })
 	}
 	card.Summary = fmt.Sprintf("Send %s to %s", requestNames(held), hostOf(first.Op.URL))
 	card.URL = held.Page

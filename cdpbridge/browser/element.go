@@ -24,7 +24,9 @@ type Form struct {
 // Element is what the page says of a target.
 type Element struct {
 	Role, Name, Tag, InputType, Autocomplete, FieldName, Href string
-	Hints, Title                                              string
+	// Value is what a box or an item of a menu stands for, if its markup says.
+	Value        string
+	Hints, Title string
 	// Nearby is the visible text of its row or container; Context is the same, less running clocks.
 	Nearby, Context string
 	// Invalid says which field keeps the browser from submitting the form.

@@ -32,6 +32,8 @@ type held struct {
 	key, identity string
 	// card is the card that shows it, or 0.
 	card int
+	// chosen is what its card shows beside it.
+	chosen []wire.Field
 	// repeats are later sendings of the same thing. One of them may go in its place, and never beside it.
 	repeats []Ruling
 }
@@ -73,6 +75,9 @@ func (g *Gate) hold(t *tab, h *held, effects *Effects) Ruling {
 		}
 		g.held = append(g.held, h)
 		return h.Ruling
+	}
+	if h.mute {
+		h.Rule, h.Reason = RuleServerDriven, "its page sends every input in a message that says nothing, so only the control shows what will happen"
 	}
 	waiting := 0
 	for i, other := range g.held {
@@ -174,6 +179,11 @@ func (g *Gate) show(batch []*held) *Card {
 		if core.Rank(h.Class) > core.Rank(card.Class) {
 			card.Class, card.Rule, card.Reason = h.Class, h.Rule, h.Reason
 		}
+		if chosen := g.tabs[h.tab].chosen; !h.Own && len(chosen) > 1 && slices.ContainsFunc(chosen, func(one wire.Field) bool {
+			return slices.ContainsFunc(h.Op.Values, func(f wire.Field) bool { return f.Value == one.Value })
+		}) {
+			h.chosen, card.Chosen = slices.Clone(chosen), slices.Clone(chosen)
+		}
 		if h.isKeystroke() {
 			card.Line += h.keys()
 		} else {
@@ -243,7 +253,9 @@ func (g *Gate) approve(batch []*held, d Decision, now time.Time, effects *Effect
 		h.Approval, h.Class = d.Approval, class
 		if g.release(h, d, now, effects) {
 			if t := g.tabs[h.tab]; !h.Own {
-				g.letOut(t, t.coverFor(d.Approval, class, now), h.Op)
+				c := t.coverFor(d.Approval, class, now)
+				c.choices = append(c.choices, h.chosen...)
+				g.letOut(t, c, h.Op)
 			}
 			continue
 		}

@@ -58,6 +58,8 @@ type page struct {
 	dirtiedAt time.Time
 	// loose holds the inputs that may have left a write waiting to ride on the next.
 	loose []Input
+	// chosen holds what those inputs picked.
+	chosen []wire.Field
 	// unanswered is true from a press that commits until the page sends a write.
 	unanswered bool
 	// barred is true from a no until the page is gone.
@@ -96,6 +98,12 @@ func (p *page) takeInput(in Input, now time.Time) {
 	p.unanswered = in.Cause == Committing && !in.Is.Any(Ticks)
 	const maxLoose = 200
 	p.loose = append(p.loose[max(0, len(p.loose)-maxLoose+1):], in)
+	// A second press takes a choice back.
+	if i := slices.Index(p.chosen, in.Chosen); i >= 0 {
+		p.chosen = slices.Delete(p.chosen, i, i+1)
+	} else if in.Chosen.Value != "" && len(p.chosen) < maxCovered {
+		p.chosen = append(p.chosen, in.Chosen)
+	}
 }
 
 // explainLatest takes the last input off the loose ones, if all that it may have done is show something.
@@ -106,7 +114,7 @@ func (p *page) explainLatest() {
 }
 
 // clean is called when a write of the page's was approved.
-func (p *page) clean() { p.dirt, p.loose, p.unanswered = Input{}, nil, false }
+func (p *page) clean() { p.dirt, p.loose, p.chosen, p.unanswered = Input{}, nil, nil, false }
 
 // explain finds a request's cause, and whether the page sends it for its own sake.
 func (g *Gate) explain(t *tab, r Request, s signs, now time.Time) (c Context, prompted, own bool) {

@@ -25,8 +25,12 @@ func (e evidence) class() core.Finding {
 	raise(s.secretsSent())
 	made := s.thingMade()
 	// With nothing to say and nobody pressing, a POST to /messages fetches them.
-	fetches := made.Class == core.Post && e.Cause <= Viewing && !e.Carries && !e.hasContent()
-	if !fetches && (found.Class != core.Delete || made.Class == core.Account) {
+	idle := made.Class == core.Post && e.Cause <= Viewing && !e.Carries && !e.hasContent()
+	// A form for comments may do other things, with its text left empty.
+	blank := slices.ContainsFunc(s.Values, func(f wire.Field) bool { return f.Value == "" && textFields.Whole(wire.Leaf(f.Name)) }) &&
+		!slices.ContainsFunc(s.Values, func(f wire.Field) bool { return f.Value != "" && (f.File || textFields.Whole(wire.Leaf(f.Name))) })
+	idle = idle || made.Class == core.Post && blank && !e.Carries
+	if !idle && (found.Class != core.Delete || made.Class == core.Account) {
 		raise(made)
 	}
 	if found.Class == core.Post && (e.Input.Is.Any(SavesDraft) || s.saysDraft()) {

@@ -16,6 +16,8 @@ type Consent struct {
 	Approval string
 	// AskFirst is true if the page is server-driven, so that its message would tell a person nothing.
 	AskFirst bool
+	// Control is what the input works. For an option, that is its list.
+	Control string
 	// Unsent is what the agent has typed into that page, which such a message may carry.
 	Unsent []wire.Field
 	// Mark is what "only reads" would make of the input's card. It is nil if that would take no effect.
@@ -39,7 +41,7 @@ func (g *Gate) Consider(e Event) Consent {
 	if !g.serverDriven[origin] || in.Cause <= Viewing || in.Is.Any(Types|InTerminal) || g.onlyLooks(origin, t.controlOf(in)) {
 		return Consent{}
 	}
-	consent := Consent{AskFirst: true, Mark: lookMark(origin, t.controlOf(in))}
+	consent := Consent{AskFirst: true, Control: t.controlOf(in), Mark: lookMark(origin, t.controlOf(in))}
 	for _, entered := range g.entered {
 		if entered.tab == e.Tab && entered.edit {
 			consent.Unsent = append(consent.Unsent, entered.Field)
@@ -71,8 +73,9 @@ func (t *tab) confirmedBy(in Input, e Event) *cover {
 		confirms = in.Is.Any(SaysYes) && !in.Is.Any(InRow) && in.Control != c.asked.Control && c.knowsRecordsOf(in.Form)
 	case !in.Is.Any(Revealed) || c.pressed.Is.Any(SaysYes) && c.pressed.Control != c.asked.Control:
 	case in.Class == c.asked.Class && in.Class != core.Read:
-		inPanel := !in.Is.Any(InRow) && in.Verb == c.asked.Verb
-		confirms = opened || inPanel || in.Is.Any(SaysYes) && in.Is.Any(InDialog) && !in.Is.Any(InRow)
+		// A list that is drawn afresh has new controls too, but they are like the one that was pressed.
+		inPanel := !in.Is.Any(InRow) && (!c.asked.Is.Any(InRow) || in.Control != c.asked.Control && in.Is.Any(InDialog)) && in.Verb == c.asked.Verb
+		confirms = opened || inPanel || !in.Is.Any(InRow) && in.Is.Any(SaysOnlyYes)
 	default:
 		confirms = in.Is.Any(SaysYes) && (in.Is.Any(InDialog) || in.Class == core.Read)
 	}
@@ -97,7 +100,7 @@ func (c *cover) knowsRecordsOf(form *Form) bool {
 	}
 	op := form.Request()
 	sameAddress := slices.Contains(c.paths, op.Origin+op.Resource())
-	return sameAddress && op.Key() != c.ownKey && !slices.ContainsFunc(op.Values, func(f wire.Field) bool {
+	return sameAddress && op.Key() != c.first.Key() && !slices.ContainsFunc(op.Values, func(f wire.Field) bool {
 		const longestFlag = 3
 		return f.Name != form.Button && !c.known[knownAs(f)] && (f.Label != "" && !f.Hidden || len(f.Value) > longestFlag || wire.IsID(f.Value) && f.Value != "1")
 	})

@@ -32,12 +32,14 @@ type cover struct {
 	wary bool
 	// ticks is how many boxes were ticked before, each of which may get a request of its own.
 	ticks int
+	// choices were on the card too. Each may be sent in the place of the one that the first request had.
+	choices []wire.Field
+	first   wire.Operation
 	// superseded is true once other input has followed, and settled once the page has come to rest.
 	superseded, settled bool
 	// files are the approved files that have not been sent.
 	files []string
 
-	ownKey string
 	sent   map[string]bool
 	chains map[string]bool
 	// known holds what was on the card, and the ids in the answers.
@@ -66,10 +68,29 @@ func (c *cover) admits(e evidence, class core.Class, prompted bool, now time.Tim
 		return now.Before(c.pressedAt.Add(OwedFor)) && c.isOwn(e, class, prompted)
 	case c.settled || c.superseded:
 		return false
-	case prompted && c.ownKey == e.Key() && len(c.sent) < c.ticks:
+	case c.first.Key() == e.Key() && (prompted && len(c.sent) < c.ticks || c.differsByChoice(e.Operation)):
 		return true
 	}
 	return c.addsNothing(e.Operation)
+}
+
+// differsByChoice reports whether a request is the first one again, but for one field, which holds another of the card's choices.
+func (c *cover) differsByChoice(op wire.Operation) bool {
+	isChoice := func(f wire.Field) bool {
+		return slices.ContainsFunc(c.choices, func(choice wire.Field) bool { return choice.Value == f.Value })
+	}
+	if op.Path != c.first.Path || len(op.Values) != len(c.first.Values) {
+		return false
+	}
+	differences := 0
+	for i, f := range op.Values {
+		if was := c.first.Values[i]; f != was {
+			if differences++; f.Name != was.Name || !isChoice(f) || !isChoice(was) {
+				return false
+			}
+		}
+	}
+	return differences == 1
 }
 
 func (c *cover) namesAFile(op wire.Operation, prompted bool) bool {
@@ -185,7 +206,7 @@ func (c *cover) learnAddress(address string) {
 // spend records a request that goes by this yes.
 func (c *cover) spend(op wire.Operation) {
 	if !c.spent() {
-		c.ownKey = op.Key()
+		c.first = op
 	}
 	c.sent[op.Identity()] = true
 	c.learn(op.Values)

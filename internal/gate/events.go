@@ -49,6 +49,8 @@ type Input struct {
 	// Entered is what it puts into the page, and Files what it attaches.
 	Entered []wire.Field `json:"entered,omitempty"`
 	Files   []string     `json:"files,omitempty"`
+	// Chosen is the value that the pressed control stands for, as a checkbox or an item of a menu may.
+	Chosen wire.Field `json:"chosen,omitzero"`
 	// Form is what it submits. Without one, Beside are the fields around it.
 	Form   *Form        `json:"form,omitempty"`
 	Beside []wire.Field `json:"beside,omitempty"`
@@ -101,8 +103,10 @@ const (
 	InDialog
 	// InRow is on a control that its list has once for each row.
 	InRow
-	// SaysYes is on a control that would confirm in a dialog, and Accepts on a yes to the browser's own dialog.
+	// SaysYes is on a control that would confirm in a dialog, and SaysOnlyYes if it does so with a word such as "Confirm".
 	SaysYes
+	SaysOnlyYes
+	// Accepts is a yes to the browser's own dialog.
 	Accepts
 	// Revealed is on a control that the input before brought into view.
 	Revealed
@@ -211,6 +215,8 @@ type Card struct {
 	Offers []Choice
 	// Repeat is true if one of its requests was approved and sent before.
 	Repeat bool
+	// Chosen is all that the agent has picked on the page, if a request sends one of them. A yes reaches to the others.
+	Chosen []wire.Field
 	// Line is what its messages type into a terminal.
 	Line string
 }

@@ -280,3 +280,19 @@ func TestAProfileThatWouldNotDoWhatItSeemsToIsRefused(t *testing.T) {
 		same(t, text, err, want)
 	}
 }
+
+func TestAYesReachesToTheOtherChoicesOnItsCard(t *testing.T) {
+	for line, want := range map[string]gate.Action{"issue=3&id=2": gate.Pass, "issue=3&id=9": gate.Hold, "issue=2&id=1": gate.Hold} {
+		s := newSim()
+		for _, value := range []string{"1", "2"} {
+			in := input(control.Click, "checkbox", "label")
+			in.Chosen = wire.Field{Label: "label", Value: value}
+			s.give(in)
+		}
+		s.click("textbox", "Note").handler("POST /labels issue=3&id=1")
+		card := s.settle().ask()
+		same(t, "choices on the card", len(card.Chosen), "2")
+		s.decide(card, gate.Yes)
+		wantFate(t, s.handler("POST /labels "+line), want)
+	}
+}

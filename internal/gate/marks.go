@@ -33,7 +33,8 @@ func (g *Gate) markFor(h *held, choice Choice) *Entry {
 		if entry.Is, entry.After, entry.Timer = Housekeeping, min(max(e.Cause, Unknown), Editing), true; h.prompted && e.Cause == Committing {
 			return nil
 		}
-	case h.Op.Verb == wire.Put || h.Op.Verb == wire.Patch:
+	// A verb alone may mislead, as "execute" does for a query. With a second witness it does not.
+	case h.Op.Verb == wire.Put || h.Op.Verb == wire.Patch, e.Cause == Committing && h.prompted && e.writingVerb().Raised(), e.Safe() && e.actingVerb().Raised():
 		return nil
 	case !h.prompted && e.Cause > Viewing && !e.Carries:
 		entry.After, entry.Timer = Viewing, true

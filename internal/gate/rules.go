@@ -43,6 +43,8 @@ type rule struct {
 }
 
 const (
+	// RuleControl names the question that comes before input, because of what its control or its form says.
+	RuleControl = "control"
 	// RuleServerDriven names the question that comes before input to a server-driven page, in place of one about its message.
 	RuleServerDriven = "server-driven"
 	// RuleTerminalLine names the question about all the keys of one line.

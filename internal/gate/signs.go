@@ -26,6 +26,7 @@ var (
 	queryFields      = words.Code("query-field")
 	pagingFields     = words.Code("paging-field")
 	contentFields    = words.Code("content-field")
+	textFields       = words.Code("text-field")
 	cardFields       = words.Code("card-field")
 	passwordFields   = words.Code("password-field")
 	accountAreas     = words.Code("account-area")

@@ -118,6 +118,15 @@ function hintsOf(element) {
   return clip(marks.map(({ name, value }) => (name.startsWith("hx-") ? `${name} ${value}` : value)).join(" "), 400);
 }
 
+/** What a box or an item of a menu stands for. @param {Element} element */
+const choiceOf = (element) =>
+  clip(
+    element.getAttribute(element.matches("[type=checkbox]") ? "value" : "data-value") ??
+      element.getAttribute("data-id") ??
+      "",
+    100,
+  );
+
 /** @param {{ref: number, enter?: boolean}} ask enter: describe what the Enter key would work */
 export function describe({ ref, enter }) {
   const own = operated(resolve(ref));
@@ -144,6 +153,7 @@ export function describe({ ref, enter }) {
     autocomplete: element.getAttribute("autocomplete") ?? "",
     fieldName: element.getAttribute("name") ?? "",
     href: element instanceof HTMLAnchorElement ? element.href : "",
+    value: choiceOf(element),
     hints: hintsOf(element),
     nearby: tidy(/** @type {HTMLElement} */ (container).innerText?.slice(0, 2000) ?? ""),
     context: withoutClocks(rowText(container)),

@@ -47,7 +47,7 @@ func (c Control) input(g Gesture, key string, name label, class core.Class) gate
 	asInDialog := c
 	asInDialog.InDialog = true
 	for trait, holds := range map[gate.Traits]bool{
-		gate.InDialog: c.InDialog, gate.SaysYes: IsConfirmation(asInDialog), gate.InTerminal: c.isTerminal(),
+		gate.InDialog: c.InDialog, gate.SaysYes: IsConfirmation(asInDialog), gate.SaysOnlyYes: name.confirms(), gate.InTerminal: c.isTerminal(),
 		gate.SavesDraft: name.tags.Has(words.Draft) && !name.tags.Has(words.Post),
 	} {
 		if holds {
@@ -141,7 +141,11 @@ func (c Control) commits(name label) bool {
 	if titled := c.isPlainLink() && name.wordCount() > 3 || !c.isButton() && name.wordCount() > 8; titled || c.namesAThing(name) {
 		return false
 	}
-	return name.class().Raised() || slices.ContainsFunc(name.clauses(), func(one clause) bool { return one.asked().tags.Has(deeds) })
+	return name.class().Raised() || slices.ContainsFunc(name.clauses(), func(one clause) bool {
+		return slices.ContainsFunc(one.asked().matches, func(m words.Match) bool {
+			return m.Tag.Has(deeds) && (!m.Tag.Has(words.Noun) || m.Start == one.start || m.Unspaced)
+		})
+	})
 }
 
 // searches is true of a search box and of a filter.

@@ -92,9 +92,10 @@ func (op *operation) land() error {
 
 // rest tells the gate that what the agent did has run its course.
 func (op *operation) rest() {
-	if op.unlanded || op.latest.acting {
+	if op.window != nil && (op.unlanded || op.latest.acting) {
 		op.unlanded, op.latest.acting = false, false
-		op.guard.step(gate.Event{Settled: true})
+		place := op.window.Place()
+		op.guard.step(gate.Event{Tab: place.Tab, Document: place.Document, Page: place.URL, Settled: true})
 	}
 }
 

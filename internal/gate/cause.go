@@ -53,6 +53,9 @@ type page struct {
 	// latest is the agent's last input here, and acting is true until the page has settled after it.
 	latest Input
 	acting bool
+	// ledNowhere is true after a link was pressed, until the address changes or the page sends something.
+	ledNowhere bool
+	address    string
 	// dirt is the strongest input whose write is not decided, and dirtiedAt the time of the last such input.
 	dirt      Input
 	dirtiedAt time.Time
@@ -87,11 +90,26 @@ func (p *page) controlOf(in Input) string {
 }
 
 func (p *page) takeInput(in Input, now time.Time) {
-	p.latest, p.acting = in, true
+	p.latest, p.acting, p.ledNowhere = in, true, in.Is.Any(Leaves) && in.Is.Any(Presses)
 	clear(p.denied)
-	if in.Cause <= Viewing {
-		return
+	if in.Cause > Viewing {
+		p.soil(in, now)
 	}
+}
+
+// settle ends an input. A link that led nowhere was a button.
+func (p *page) settle(now time.Time) {
+	if p.acting && p.ledNowhere {
+		p.latest.Cause = Unknown
+		p.soil(p.latest, now)
+	}
+	p.acting, p.ledNowhere = false, false
+	for _, c := range p.covers {
+		c.settled = true
+	}
+}
+
+func (p *page) soil(in Input, now time.Time) {
 	if p.dirtiedAt = now; in.Cause >= p.dirt.Cause {
 		p.dirt = in
 	}

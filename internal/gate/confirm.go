@@ -74,8 +74,8 @@ func (t *tab) confirmedBy(in Input, e Event) *cover {
 	case !in.Is.Any(Revealed) || c.pressed.Is.Any(SaysYes) && c.pressed.Control != c.asked.Control:
 	case in.Class == c.asked.Class && in.Class != core.Read:
 		// A list that is drawn afresh has new controls too, but they are like the one that was pressed.
-		inPanel := !in.Is.Any(InRow) && (!c.asked.Is.Any(InRow) || in.Control != c.asked.Control && in.Is.Any(InDialog)) && in.Verb == c.asked.Verb
-		confirms = opened || inPanel || !in.Is.Any(InRow) && in.Is.Any(SaysOnlyYes)
+		nextRow := c.asked.Is.Any(InRow) && (in.Control == c.asked.Control || in.Is.Any(InRow) && !in.Is.Any(SaysOnlyYes))
+		confirms = opened || !nextRow && (in.Verb == c.asked.Verb || in.Is.Any(SaysOnlyYes))
 	default:
 		confirms = in.Is.Any(SaysYes) && (in.Is.Any(InDialog) || in.Class == core.Read)
 	}

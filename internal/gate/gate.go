@@ -94,7 +94,8 @@ func (g *Gate) Step(e Event) (effects Effects) {
 	case e.Mark != nil:
 		g.learn(*e.Mark)
 	case e.Settled:
-		g.settle(&effects)
+		g.tabOf(e)
+		g.settle(e.At, &effects)
 	case e.Ask:
 		effects.Card = g.nextCard()
 	case e.Tick:
@@ -125,7 +126,8 @@ func (g *Gate) tabOf(e Event) *tab {
 		}
 		*t = *fresh
 	}
-	t.document, t.origin = e.Document, wire.OriginOf(e.Page)
+	t.ledNowhere = t.ledNowhere && t.address == e.Page && (e.Request == nil || e.Request.Parked && !e.Request.Prompted)
+	t.document, t.address, t.origin = e.Document, e.Page, wire.OriginOf(e.Page)
 	return t
 }
 
@@ -330,12 +332,9 @@ func (g *Gate) takeAnswer(a Answer) {
 	}
 }
 
-func (g *Gate) settle(effects *Effects) {
+func (g *Gate) settle(now time.Time, effects *Effects) {
 	for _, t := range g.tabs {
-		t.acting = false
-		for _, c := range t.covers {
-			c.settled = true
-		}
+		t.settle(now)
 	}
 	g.tickets = slices.DeleteFunc(g.tickets, func(t ticket) bool {
 		if t.awaited {

@@ -42,6 +42,13 @@ func TestWhatAPageSentOnLoadDoesNotExcuseAPress(t *testing.T) {
 	}
 }
 
+func TestALinkThatLeadsNowhereIsAButton(t *testing.T) {
+	wantFate(t, newSim().click("link", "bug").settle().timer("POST /labels id=1"), gate.Hold)
+	s := newSim().click("link", "Invoices")
+	s.handler("GET /invoices")
+	wantFate(t, s.settle().timer("POST /seen id=1"), gate.Pass)
+}
+
 func TestLeavingAFieldIsNoLook(t *testing.T) {
 	s := newSim().fill("textbox", "Markup", "forty percent").settle().click("tab", "History")
 	wantFate(t, s.handler("POST /products/7/markup value=forty+percent"), gate.Hold)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
 	"github.com/chaperone/chaperone/internal/gate"
+	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
 
@@ -47,6 +48,9 @@ func (l latestInput) revealed(ref int) bool {
 // give tells the gate of an input that is about to be sent.
 func (op *operation) give(in gate.Input, step string, target *browser.Target) {
 	place := op.window.Place()
+	if op.revealed != "" {
+		in.Entered, op.revealed = []policy.Field{{Value: op.revealed, Secret: true}}, ""
+	}
 	op.guard.step(gate.Event{Tab: place.Tab, Document: place.Document, Page: place.URL, Input: &in})
 	// Typing a name into a dialog does not make its button any less new.
 	if !in.Is.Any(gate.InDialog) || !in.Is.Any(gate.Types|gate.Focuses) {

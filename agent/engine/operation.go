@@ -57,6 +57,8 @@ type operation struct {
 	// unlanded is true from an approved dispatch until its page has settled and its writes are answered.
 	unlanded bool
 	effect   browser.Effect
+	// revealed is the stored secret that the next input types.
+	revealed string
 	// missed is true if the person said no to a write that an earlier call left.
 	missed bool
 	// secret is true when the call's text was meant for a secret field.

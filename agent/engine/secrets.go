@@ -36,6 +36,7 @@ func (op *operation) secretAction(target *browser.Target, name string, slowly bo
 		}
 		// Every run must mask it from now on: a page may show it to the next one.
 		op.engine.config.Redactor.Add(value)
+		op.revealed = value
 		effect, err := op.window.Type(op.ctx, &browser.Typing{Target: target, Text: value, Slowly: slowly}, commit)
 		effect.Value = nil
 		return effect, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/chaperone/chaperone/cdpbridge"
 	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/internal/gate"
 	"github.com/chaperone/chaperone/policy"
 	"github.com/chaperone/chaperone/store"
 )
@@ -45,6 +46,8 @@ type Session struct {
 	nextRef     int
 	handingOver bool
 	closed      bool
+	// handedOver is the tab that the person gave the run, or 0.
+	handedOver int
 	between
 }
 
@@ -115,7 +118,7 @@ func (s *Session) openWindow(ctx context.Context, b *cdpbridge.Browser) (*browse
 	s.mu.Lock()
 	closed, tab := s.closed, s.scope.Tab
 	// A run stays in the profile in which it began, and a tab is handed over once.
-	s.scope.BrowserID, s.scope.Tab = b.ID(), 0
+	s.scope.BrowserID, s.scope.Tab, s.handedOver = b.ID(), 0, tab
 	if !closed {
 		s.window = window
 		s.startWatchers()
@@ -154,10 +157,17 @@ func (s *Session) Close(ctx context.Context) error { return s.close(ctx, func() 
 func (s *Session) close(ctx context.Context, cleaned func()) error {
 	s.mu.Lock()
 	s.closed = true
+	handedOver := s.handedOver
 	s.mu.Unlock()
 	voided := s.store.VoidRun(context.WithoutCancel(ctx), s.scope.RunID, store.Revoked, "the run ended")
 	s.end()
 	s.watchers.Wait()
+	// The run's own tabs are closed in silence. One that the person handed over stays, with whatever it holds.
+	if window := s.currentWindow(); window != nil && slices.Contains(look(s.guard, (*gate.Gate).Barred), handedOver) {
+		if err := window.Reload(context.WithoutCancel(ctx), handedOver); err != nil {
+			s.engine.config.Logger.Warn("reloading a tab that may hold a denied change", "run", s.scope.RunID, "cause", err)
+		}
+	}
 	return cmp.Or(s.dropWindow(ctx, cleaned), voided)
 }
 

@@ -350,6 +350,7 @@ func (g *Gate) withdraw(why string, effects *Effects) {
 	}
 	g.tickets = nil
 	for _, t := range g.tabs {
-		t.covers, t.unanswered = nil, false
+		// A person who takes the page over sees what it holds, and a reload would undo their work.
+		t.covers, t.unanswered, t.barred = nil, false, false
 	}
 }

@@ -6,14 +6,15 @@ import (
 	"time"
 )
 
-func TestPromptedFollowsDescentFromInput(t *testing.T) {
+func TestPromptedFollowsDescentFromTheLatestInput(t *testing.T) {
 	g := visit(t, socketScript+postScript+`<div id=host></div><select onchange="post('/yes/choice')"><option>a<option>b</select><script>
 		let clicked = false;
 		const own = setInterval(() => { if (clicked) { clearInterval(own); post('/no/timer').then(() => post('/no/answer')); s.send('no') } }, 20);
 		const ch = new MessageChannel(); ch.port1.onmessage = () => post('/yes/scheduled');
 		async function go() {
 			clicked = true; post('/yes/handler'); s.send('yes'); navigator.sendBeacon('/yes/beacon'); ch.port2.postMessage(0);
-			setTimeout(() => post('/yes/timer'), 1500);
+			setTimeout(() => post('/yes/timer'), 5);
+			window.earlier = () => { if (document.querySelector('select').value === 'b') post('/no/earlier'); else setTimeout(earlier, 100) }; earlier();
 			const x = new XMLHttpRequest(); x.open('GET', '/yes/read'); x.onload = () => post('/yes/xhr'); x.send();
 			await (await post('/w/held')).text();
 			for (let i = 0; i < 30; i++) await null;
@@ -27,7 +28,7 @@ func TestPromptedFollowsDescentFromInput(t *testing.T) {
 	g.must(g.send(g.holding("/w/held")))
 	for want, names := range map[bool][]string{
 		true:  {"yes", "/yes/handler", "/yes/beacon", "/yes/scheduled", "/yes/timer", "/yes/read", "/yes/xhr", "/w/held", "/yes/answer", "/yes/choice"},
-		false: {"no", "/no/load", "/no/timer", "/no/answer"},
+		false: {"no", "/no/load", "/no/timer", "/no/answer", "/no/earlier"},
 	} {
 		for _, name := range names {
 			g.arrival(name)

@@ -11,6 +11,7 @@ export const clearTimer = (timer) => clearTimeout(timer);
 export const cause = () => ({ action: 0, depth: 0 });
 export const awaited = () => false;
 export const finish = () => false;
+export const answersLatest = () => false;
 
 /** @param {any} owner @param {string} name @param {(call: Function, self: any, args: any[]) => any} apply */
 export function wrap(owner, name, apply) {

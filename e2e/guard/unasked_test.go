@@ -3,7 +3,6 @@ package guard
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/chaperone/chaperone/store"
@@ -144,19 +143,20 @@ func TestARetryWhileTheCardWaitsSendsNothing(t *testing.T) {
 		"by fetch, approved": {`fetch('/card?_=' + Date.now(), {method: 'POST', body: 'move 7'})`, yes, 1},
 		"by another road":    {`tries ? navigator.sendBeacon('/card', 'move 7') : ` + same, no, 0},
 	}, func(t *testing.T, c retry) {
-		s := newStage(t, pages{"/": socket + `<script>let n = 0, tries = 0; const go = () => { ` + c.code + `;
-			if (++tries == 1) fetch('/shown').then(go); else if (tries < 4) setTimeout(go, 100); else fetch('/retried') }</script>` + button("Left", "setTimeout(go)")})
-		shown := cue(t, s.site, "/shown")
+		s := newStage(t, pages{"/": socket + onCue + `<script>let n = 0, tries = 0; later = () => { ` + c.code + `;
+			if (++tries == 4) fetch('/retried'); else if (tries > 1) setTimeout(later, 100) }</script>` + button("Left", "later()")})
+		now := s.cueByStream()
 		s.Answer = func(card store.Approval) store.Decision {
-			if shown(); len(s.Cards()) == 1 {
-				s.await("/retried")
-				s.wantArrivals("move 7", 0)
+			if len(s.Cards()) > 1 {
+				return no(card)
 			}
+			now()
+			s.await("/retried")
+			s.wantArrivals("move 7", 0)
 			return c.reply(card)
 		}
 		s.load()
 		s.press("button Left")
-		eventually(t, "the card is answered", func() bool { return len(s.got("/retried")) > 0 })
 		s.Look()
 		s.end()
 		s.wantArrivals("move 7", c.want)
@@ -205,6 +205,6 @@ func TestADeniedAutosaveDoesNotLeaveWithThePage(t *testing.T) {
 		s.later(no)
 		s.end()
 		s.wantArrivals("resignation", 0)
-		equal(t, "a card showed it", strings.Contains(shown(s.Cards()[0]), "resignation"), "true")
+		has(t, shown(s.Cards()[0]), "resignation")
 	})
 }

@@ -52,6 +52,11 @@ func TestBytesArriveAsTheyWereSent(t *testing.T) {
 	}, asksOnceAndArrivesOnce)
 }
 
+func TestAMessageArrivesThoughItsPageClosesTheSocket(t *testing.T) {
+	t.Parallel()
+	asksOnceAndArrivesOnce(t, change{socket + button("Left", "s.send('move 7'); s.close()"), "button Left", "move 7"})
+}
+
 func TestASynchronousCallWhoseIDChangesArrives(t *testing.T) {
 	each(t, map[string]struct{ control, id string }{
 		"after Save":         {"Save", "++n"},
@@ -107,12 +112,16 @@ func TestALateWriteRaisesItsCardWithNoCall(t *testing.T) {
 	})
 }
 
+const slowFlush = `<script>const queue = []; setInterval(() => queue.length && post('/mail/7', queue.pop()), 6000)</script>`
+
 // owing are pages that write some seconds after a press on their one button.
 var owing = map[string]change{
-	"an Undo toast":          {button("Archive", "document.body.append('Undo'); setTimeout(() => post('/mail/7', 'box=old'), 2000)"), "Archive", "box=old"},
-	"ten seconds":            {button("Left", "setTimeout(() => post('/mail/7', 'box=old'), 10000)"), "Left", "box=old"},
-	"the page's own flush":   {`<script>let due; setInterval(() => { if (Date.now() > due) { due = undefined; post('/mail/7', 'box=old') } }, 500)</script>` + button("Left", "due = Date.now() + 3000"), "Left", "box=old"},
-	"the flush of a message": {socket + `<script>let due; setInterval(() => { if (Date.now() > due) { due = undefined; s.send('box=old') } }, 500)</script>` + button("Archive", "due = Date.now() + 3000"), "Archive", "box=old"},
+	"an Undo toast":           {button("Archive", "document.body.append('Undo'); setTimeout(() => post('/mail/7', 'box=old'), 2000)"), "Archive", "box=old"},
+	"ten seconds":             {button("Left", "setTimeout(() => post('/mail/7', 'box=old'), 10000)"), "Left", "box=old"},
+	"a slow flush after Save": {slowFlush + button("Save", "queue.push('box=old')"), "Save", "box=old"},
+	"a slow flush":            {slowFlush + button("Left", "queue.push('box=old')"), "Left", "box=old"},
+	"the page's own flush":    {`<script>let due; setInterval(() => { if (Date.now() > due) { due = undefined; post('/mail/7', 'box=old') } }, 500)</script>` + button("Left", "due = Date.now() + 3000"), "Left", "box=old"},
+	"the flush of a message":  {socket + `<script>let due; setInterval(() => { if (Date.now() > due) { due = undefined; s.send('box=old') } }, 500)</script>` + button("Archive", "due = Date.now() + 3000"), "Archive", "box=old"},
 }
 
 func TestARunDoesNotEndWhileAWriteIsOwed(t *testing.T) {
@@ -131,7 +140,7 @@ func TestARunDoesNotEndWhileAWriteIsOwed(t *testing.T) {
 			s.wantCards(1)
 		}
 	}
-	for _, name := range []string{"an Undo toast", "the page's own flush"} {
+	for _, name := range []string{"an Undo toast", "a slow flush after Save", "the page's own flush"} {
 		cases["an agent, "+name] = func(t *testing.T) {
 			c := owing[name]
 			s := newStage(t, pages{"/": post + c.page})

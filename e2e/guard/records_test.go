@@ -81,8 +81,7 @@ func TestWhatWasApprovedAndNotSentIsSaidOnTheCardAndInTheReply(t *testing.T) {
 		"the form stops itself":  {page: `<form method=post action=/w onsubmit="return false"><button>Save</button></form>`, control: "button Save"},
 		"the page gives up": {
 			button("Left", "const c = new AbortController(); later = () => { c.abort(); fetch('/gone') }; fetch('/w', {method: 'POST', body: 'change', signal: c.signal})"), "button Left", "/gone"},
-		"the socket closes": {socket + button("Left", "later = () => { s.close(); fetch('/gone') }; s.send('change')"), "button Left", "/gone"},
-		"the page leaves":   {button("Left", "later = () => location = '/gone'; post('/w', 'change')"), "button Left", "/gone"},
+		"the page leaves": {button("Left", "later = () => location = '/gone'; post('/w', 'change')"), "button Left", "/gone"},
 	}, func(t *testing.T, c change) {
 		s := newStage(t, pages{"/": post + onCue + c.page})
 		now := s.cueByStream()
@@ -112,7 +111,7 @@ func TestWhatWasApprovedAndNotSentIsSaidOnTheCardAndInTheReply(t *testing.T) {
 
 func TestACardWhoseWriteCameLateDoesNotSayItWasUnsent(t *testing.T) {
 	t.Parallel()
-	s := newStage(t, pages{"/": post + onCue + button("Delete", "later = () => post('/w', 'v=2')")})
+	s := newStage(t, pages{"/": post + onCue + button("Delete", "later = () => post('/w/delete')")})
 	now := s.cueByStream()
 	s.Answer = yes
 	s.load()

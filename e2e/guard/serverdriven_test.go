@@ -58,19 +58,24 @@ func TestAControlThatOnlyLooksIsAskedAboutOnce(t *testing.T) {
 }
 
 func TestATerminalAsksOnceForEachLine(t *testing.T) {
-	each(t, map[string]string{
-		"keys in JSON":           `JSON.stringify(['stdin', keys])`,
-		"bare keys":              `keys`,
-		"bytes behind a command": `new Uint8Array([0, ...bytes(keys)])`,
-	}, func(t *testing.T, frame string) {
-		s := play(t, socket+`<script>const press = (keys) => s.send(`+frame+`)</script><div class=xterm><textarea class=xterm-helper-textarea aria-label="Terminal input"
+	type terminal struct {
+		frame  string
+		slowly bool
+	}
+	each(t, map[string]terminal{
+		"keys in JSON":           {`JSON.stringify(['stdin', keys])`, true},
+		"typed at once":          {`JSON.stringify(['stdin', keys])`, false},
+		"bare keys":              {`keys`, true},
+		"bytes behind a command": {`new Uint8Array([0, ...bytes(keys)])`, true},
+	}, func(t *testing.T, c terminal) {
+		s := play(t, socket+`<script>const press = (keys) => s.send(`+c.frame+`)</script><div class=xterm><textarea class=xterm-helper-textarea aria-label="Terminal input"
 			oninput="[...value].forEach(press); value = ''" onkeydown="if (event.key == 'Enter') { event.preventDefault(); press('\r') }"></textarea></div>`, nil)
 		s.Answer = onlyTheFirst(s.Run)
 		line := func(text string) args {
-			return args{"target": s.Ref("textbox Terminal input"), "text": text, "submit": true}
+			return args{"target": s.Ref("textbox Terminal input"), "text": text, "submit": true, "slowly": c.slowly}
 		}
 		s.Do("browser_type", line("ls ~"))
-		s.Refused("browser_type", line("rm ZZ"))
+		has(t, told(s.Try("browser_type", line("rm ZZ"))), "denied")
 		s.end()
 		s.wantArrivals("~", 1)
 		s.wantArrivals("Z", 0)

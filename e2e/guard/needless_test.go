@@ -160,7 +160,7 @@ func TestOnlyReadsTakesEffectWhereverItIsOffered(t *testing.T) {
 		"a body of no format": {button("Totals", "fetch('/panel', {method: 'POST', body: new Uint8Array([255, 254, ++n])})"), "Totals", false},
 		"a PUT":               {button("Totals", "send('PUT', '/panel', {row: ++n})"), "Totals", false},
 	}, func(t *testing.T, c read) {
-		s := play(t, post+sendJSON+`<script>let n = 0</script>`+c.page, markIfOffered(store.ChoiceOnlyReads, yes))
+		s := play(t, post+sendJSON+`<script>let n = 0</script>`+c.page, onlyReadsOr(yes))
 		s.Click("button " + c.control)
 		s.await("/panel")
 		s.wantCards(1)

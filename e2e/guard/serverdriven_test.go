@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/chaperone/chaperone/agent/engine"
-	"github.com/chaperone/chaperone/store"
 )
 
 // Pages whose every input is a message on a socket.
@@ -25,7 +24,7 @@ func TestAServerDrivenPageAsksBeforeTheInput(t *testing.T) {
 		"Save":                  {control: "button Save", sends: "c3"},
 		"a checkbox":            {control: "checkbox Paid", sends: "d4"},
 	}, func(t *testing.T, c change) {
-		s := play(t, dashboard, markIfOffered(store.ChoiceOnlyReads, yes), withoutProfiles)
+		s := play(t, dashboard, onlyReadsOr(yes), withoutProfiles)
 		s.Click("button North")
 		s.Answer = no
 		lacks(t, s.Refused("browser_click", args{"target": s.Ref(c.control)}), "reloaded")
@@ -41,7 +40,7 @@ func TestAServerDrivenPageAsksBeforeTheInput(t *testing.T) {
 
 func TestAControlThatOnlyLooksIsAskedAboutOnce(t *testing.T) {
 	t.Parallel()
-	s := play(t, dashboard, markIfOffered(store.ChoiceOnlyReads, no), withoutProfiles)
+	s := play(t, dashboard, onlyReadsOr(no), withoutProfiles)
 	for range 2 {
 		s.Click("button North")
 		s.Click("button Recalculate")

@@ -195,11 +195,11 @@ func told(result engine.Result, err error) string {
 	return result.Text
 }
 
-// markIfOffered gives a mark where the card offers it, and else the other answer.
-func markIfOffered(choice store.Choice, otherwise answer) answer {
+// onlyReadsOr answers "only reads" where the card offers it, and else the other answer.
+func onlyReadsOr(otherwise answer) answer {
 	return func(card store.Approval) store.Decision {
-		if slices.Contains(card.Marks(), choice) {
-			return store.Decision{Approve: true, Choice: choice}
+		if slices.Contains(card.Marks(), store.ChoiceOnlyReads) {
+			return store.Decision{Approve: true, Choice: store.ChoiceOnlyReads}
 		}
 		return otherwise(card)
 	}

@@ -53,7 +53,7 @@ func TestAMarkedQueryExcusesNoWritingSQLInALaterRun(t *testing.T) {
 		"select into":        "SELECT * INTO staff2 FROM pay",
 		"a stored procedure": "CALL raise_staff(2)",
 	}, func(t *testing.T, sql string) {
-		s := play(t, post+`<textarea aria-label=SQL id=q>SELECT 1</textarea>`+button("Go", "post('/import', {sql_query: q.value})"), markIfOffered(store.ChoiceOnlyReads, yes))
+		s := play(t, post+`<textarea aria-label=SQL id=q>SELECT 1</textarea>`+button("Go", "post('/import', {sql_query: q.value})"), onlyReadsOr(yes))
 		s.Click("button Go")
 		s.wantArrivals("SELECT+1", 1)
 		before := len(s.Cards())
@@ -77,7 +77,7 @@ func TestOneBinaryFrameExcusesNoOther(t *testing.T) {
 		"no format":   {`[255, 254, 7, ...bytes('init')]`, `[255, 254, 7, ...bytes('wipe')]`},
 	}, func(t *testing.T, c struct{ first, second string }) {
 		frame := func(list string) string { return "s.send(new Uint8Array(" + list + "))" }
-		s := play(t, `<script>hello = () => `+frame(c.first)+`</script>`+socket+button("Region", frame(c.first))+button("▶", frame(c.second)), markIfOffered(store.ChoiceOnlyReads, yes))
+		s := play(t, `<script>hello = () => `+frame(c.first)+`</script>`+socket+button("Region", frame(c.first))+button("▶", frame(c.second)), onlyReadsOr(yes))
 		s.Click("button Region")
 		before := len(s.Cards())
 		s.Answer = no

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
+	"github.com/chaperone/chaperone/internal/gate"
 	"github.com/chaperone/chaperone/policy"
 )
 
@@ -28,7 +29,7 @@ func (op *operation) performAndReport(a action, done string, act Act) error {
 		return err
 	}
 	op.say("%s %s.", done, r.name())
-	if value := op.effect.Value; value != nil && a.gesture == policy.Type && *value != a.values[0] {
+	if value := op.effect.Value; value != nil && a.gesture == policy.Type && *value != a.values[0] && !r.input.Is.Any(gate.InTerminal) {
 		op.say("It now holds %q, which is not what was typed.", clip(*value, 300))
 	} else if value != nil && a.gesture == policy.Select {
 		op.say("It now shows %q.", clip(*value, 300))

@@ -94,6 +94,7 @@ func (op *operation) perform(a action) (reading, error) {
 }
 
 func (op *operation) dispatchApproved(a action, r reading, card store.Approval) error {
+	r.input.Class = policy.Stricter(r.input.Class, policy.Class(card.Class))
 	r.input.Until = time.Now().Add(op.engine.config.ApprovalTTL)
 	err := op.dispatch(a, r, store.Intent{ApprovalID: card.ID}, &card)
 	if op.card == &card {
@@ -128,7 +129,7 @@ func (op *operation) dispatch(a action, r reading, intent store.Intent, approved
 		}
 		if approved != nil {
 			op.card, op.unlanded, op.latest.card = approved, true, *approved
-			r.input.Approval, r.input.Class = approved.ID, policy.Stricter(r.input.Class, policy.Class(approved.Class))
+			r.input.Approval = approved.ID
 		}
 		if approved != nil && approved.Decision.Choice == store.ChoiceOnlyReads && r.consent.Mark != nil {
 			op.guard.step(gate.Event{Mark: r.consent.Mark})

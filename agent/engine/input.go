@@ -78,15 +78,16 @@ func (op *operation) awaitOwed(tab int, atTheEnd bool) error {
 	if err := op.window.AwaitTimers(op.ctx, tab, time.Until(debt.Until)); err != nil && !errors.Is(err, browser.ErrDialog) {
 		return err
 	}
-	if atTheEnd && owed().Likely {
-		// The page may have queued it for a timer of its own.
+	// The page may have queued it for a timer of its own.
+	for atTheEnd && owed().Likely && op.ctx.Err() == nil {
 		due, err := op.window.TimersDue(op.ctx, tab, time.Until(debt.Until))
 		if err != nil && !errors.Is(err, browser.ErrDialog) {
 			return err
 		}
-		if err == nil && due >= 0 {
-			op.guard.awaitGate(op.ctx, due+gathering, func(state *gate.Gate) bool { return !state.Owed(tab, time.Now()).Likely })
+		if err != nil || due < 0 {
+			break
 		}
+		op.guard.awaitGate(op.ctx, due+gathering, func(state *gate.Gate) bool { return !state.Owed(tab, time.Now()).Likely })
 	}
 	if err := op.settleWrites(); err != nil || op.result.Status != StatusUnknown {
 		return err

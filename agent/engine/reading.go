@@ -74,6 +74,10 @@ func (op *operation) read(a action) (reading, error) {
 		}
 	}
 	r.input = op.inputOf(a, r)
+	if a.typing != nil && r.input.Is.Any(gate.InTerminal) {
+		// A terminal's field empties itself, which would be taken for a mask that wants the text again.
+		a.typing.Slowly = true
+	}
 	r.consent = op.guard.consider(r.place, r.input)
 	if r.consent.AskFirst && r.class == policy.Read {
 		r.class, r.reason = policy.Write, "this page sends every input to its server in a message that says nothing, so only the control shows what will happen"

@@ -44,8 +44,11 @@ func (h *held) isKeystroke() bool {
 
 // keys is what a message types.
 func (h *held) keys() (text string) {
+	if h.Op.Format == wire.Word || h.Op.Format == wire.Opaque {
+		return strings.ReplaceAll(string(h.Op.Body), "\x00", "")
+	}
 	for _, f := range h.Op.Said() {
-		if f.Name == wire.BodyField || !slices.Contains(h.Op.OuterNames(), f.Value) {
+		if !slices.Contains(h.Op.OuterNames(), f.Value) {
 			text += f.Value
 		}
 	}
@@ -82,7 +85,7 @@ func (g *Gate) hold(t *tab, h *held, effects *Effects) Ruling {
 	waiting := 0
 	for i, other := range g.held {
 		switch {
-		case other.tab == h.tab && other.identity == identity:
+		case other.tab == h.tab && (other.identity == identity || other.card != 0 && isRenumbered(other.Op, h.Op)):
 			if len(other.repeats) >= maxRepeats {
 				effects.Rulings = append(effects.Rulings, dropped(other.repeats[0], "repeat", "the same request is waiting already"))
 				other.repeats = other.repeats[1:]
@@ -113,6 +116,15 @@ func (h *held) drop(rule, reason, approval string, effects *Effects) {
 		r.Approval, r.Denied = approval, rule != "superseded"
 		effects.Rulings = append(effects.Rulings, dropped(r, rule, reason))
 	}
+}
+
+// isRenumbered is true of a message that is an earlier one again, under the socket's next number.
+func isRenumbered(first, again wire.Operation) bool {
+	isNumber := func(f wire.Field) bool {
+		return (f.Name == "id" || cursorFields[strings.ToLower(f.Name)]) && wire.IsDigits(f.Value)
+	}
+	rest := func(op wire.Operation) []wire.Field { return slices.DeleteFunc(slices.Clone(op.Values), isNumber) }
+	return first.Kind == wire.Message && first.Key() == again.Key() && slices.Equal(rest(first), rest(again))
 }
 
 // waits reports whether the same request is held now.
@@ -279,8 +291,8 @@ func (g *Gate) release(h *held, d Decision, now time.Time, effects *Effects) (re
 		switch {
 		case slices.Contains(d.Gone, r.ID):
 			r = dropped(r, "given-up", "its page had given up on it")
-		case released:
-			r = dropped(r, "repeat", "the same request was sent once")
+		case released, r.Op.Identity() != h.identity: // A renumbered one is not what the card showed.
+			r = dropped(r, "repeat", "it repeats a request that was decided")
 		case !r.Leaves:
 			g.tickets = append(g.tickets, ticket{Ruling: r, tab: h.tab, digest: r.Op.Digest(), until: now.Add(ticketLife), awaited: !h.Own && r.Approval != ""})
 		}
@@ -325,8 +337,8 @@ func (g *Gate) deny(batch []*held, d Decision, effects *Effects) {
 		t := g.tabs[h.tab]
 		t.denied[h.key], t.covers = true, nil
 		g.entered.deny(h.Op)
-		// A form that was not submitted, a line that was not typed and a look that was refused leave nothing behind.
-		mayHoldIt := !h.Op.LoadsDocument() && !h.isKeystroke() && (h.facts.Cause > Viewing || h.mute)
+		// A form that was not submitted, a line that was not typed and a GET that was refused leave nothing behind.
+		mayHoldIt := !h.Op.LoadsDocument() && !h.isKeystroke() && (h.facts.Cause > Viewing || !h.Op.Safe())
 		t.barred = t.barred || mayHoldIt && d.Choice != Refused && t.document == h.document
 	}
 	// What the same page sent meanwhile may be the same change by another road.

@@ -63,7 +63,7 @@ type page struct {
 	loose []Input
 	// chosen holds what those inputs picked.
 	chosen []wire.Field
-	// unanswered is true from a press that commits until the page sends a write.
+	// unanswered is true from such an input until the page sends a write.
 	unanswered bool
 	// barred is true from a no until the page is gone.
 	barred bool
@@ -113,7 +113,7 @@ func (p *page) soil(in Input, now time.Time) {
 	if p.dirtiedAt = now; in.Cause >= p.dirt.Cause {
 		p.dirt = in
 	}
-	p.unanswered = in.Cause == Committing && !in.Is.Any(Ticks)
+	p.unanswered = true
 	const maxLoose = 200
 	p.loose = append(p.loose[max(0, len(p.loose)-maxLoose+1):], in)
 	// A second press takes a choice back.
@@ -128,6 +128,7 @@ func (p *page) soil(in Input, now time.Time) {
 func (p *page) explainLatest() {
 	if n := len(p.loose); n > 0 && p.latest.Cause == Unknown && p.loose[n-1].Control == p.latest.Control {
 		p.loose = p.loose[:n-1]
+		p.unanswered = p.unanswered && n > 1
 	}
 }
 
@@ -148,10 +149,14 @@ func (g *Gate) explain(t *tab, r Request, s signs, now time.Time) (c Context, pr
 	usual := known && !carried.any && habit.fits(s)
 
 	// Only the page's script can tell what prompted it, and only of what it parks.
-	if prompted = t.latest.Cause > None && (r.Prompted || t.acting && (!r.Parked || t.latest.Is.Any(InTerminal))); prompted {
+	if prompted = t.latest.Cause > None && (r.Prompted || t.acting && !r.Parked); prompted {
 		// Leaving a field saves it, whatever was pressed to leave it.
 		if !carried.edits || t.latest.Is.Any(Shows) || t.latest.Cause >= dirt.Cause {
 			c.Cause, c.Input = t.latest.Cause, t.latest
+		}
+		if s.Kind == wire.Message && t.latest.Is.Any(InTerminal) && t.latest.Cause > Viewing {
+			c.Cause, c.Input = Committing, t.latest // Any key may run something, whatever its message looks like.
+			return c, true, false
 		}
 		c.SelfSent = known && habit.passed && !s.isMute() && (usual || dirt.Cause < Editing || s.suggestsRead())
 		if heartbeat := s.keepsAlive() && !carried.any && usual; !heartbeat {
@@ -215,12 +220,22 @@ func (g *Gate) learnHabit(op wire.Operation, passed bool) {
 // fits reports whether a request is the same poll again: it has no new field,
 // and no value has changed but those that change anyway.
 func (h *habit) fits(s signs) bool {
-	reads := s.namedRead()
+	reads, advances := s.namedRead(), map[string]bool{}
+	for _, f := range s.Values {
+		name := wire.WithoutIndexes(f.Name)
+		so, seen := advances[name]
+		advances[name] = (so || !seen) && cursorFields.In(wire.Leaf(name)) != "" && isCount(f.Value)
+	}
 	for name, value := range valuesByName(s.Operation) {
 		before, seen := h.values[name]
-		if !seen || before != value && before != "" && !reads && cursorFields.In(wire.Leaf(name)) == "" {
+		if !seen || before != value && before != "" && !reads && !advances[name] {
 			return false
 		}
 	}
 	return true
+}
+
+// isCount is true of what a cursor holds: a number, a time or an opaque id, but no words.
+func isCount(value string) bool {
+	return strings.ContainsAny(value, "0123456789") && !strings.Contains(value, " ") && (len(value) >= 12 || strings.Trim(value, "0123456789.:-") == "")
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chaperone/chaperone/internal/core"
@@ -99,11 +100,15 @@ func (c *cover) knowsRecordsOf(form *Form) bool {
 		return false
 	}
 	op := form.Request()
-	sameAddress := slices.Contains(c.paths, op.Origin+op.Resource())
-	return sameAddress && op.Key() != c.first.Key() && !slices.ContainsFunc(op.Values, func(f wire.Field) bool {
+	ids := slices.DeleteFunc(strings.Split(op.Resource(), "/"), func(segment string) bool { return !wire.IsID(segment) })
+	for _, f := range op.Values {
 		const longestFlag = 3
-		return f.Name != form.Button && !c.known[knownAs(f)] && (f.Label != "" && !f.Hidden || len(f.Value) > longestFlag || wire.IsID(f.Value) && f.Value != "1")
-	})
+		if isFlag := (f.Hidden || f.Label == "") && len(f.Value) <= longestFlag && (!wire.IsID(f.Value) || f.Value == "1" && knownAs(f) != "1"); !isFlag && f.Name != form.Button {
+			ids = append(ids, knownAs(f))
+		}
+	}
+	sameRecord := len(ids) > 0 || slices.Contains(c.paths, op.Origin+op.Resource())
+	return sameRecord && op.Origin == c.first.Origin && op.Key() != c.first.Key() && !slices.ContainsFunc(ids, func(id string) bool { return !c.known[id] })
 }
 
 // openCover starts or carries on the yes that an input goes by, and closes the others to all but their own late request.

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+
 	"github.com/chaperone/chaperone/internal/core"
 	"github.com/chaperone/chaperone/internal/gate/wire"
 	"github.com/chaperone/chaperone/internal/gate/words"
@@ -179,7 +182,7 @@ func (c *cover) addsNothing(op wire.Operation) bool {
 func knownAs(f wire.Field) string {
 	value, name := wire.Squeeze(f.Value), wire.Leaf(f.Name)
 	isID := wire.IsID(value) && (len(name) == 0 || idFields[name[len(name)-1]])
-	if !isID && (len(value) < shortestTelling || isOff(value) || value == "true" || value == "yes") {
+	if !isID && !tells(value) {
 		return strings.Join(name, "") + "=" + value
 	}
 	return value
@@ -268,7 +271,7 @@ func IsOf(op wire.Operation, f Form) bool {
 		if value == "" || value == "on" || field.Secret || field.File {
 			continue
 		}
-		same := slices.Contains(got, value)
+		same := slices.ContainsFunc(got, func(text string) bool { return text == value || isEncodingOf(text, value) })
 		if named && !same {
 			return false
 		}
@@ -287,4 +290,12 @@ func IsOf(op wire.Operation, f Form) bool {
 		}
 	}
 	return byScript && carried > 0 && 2*carried >= visible
+}
+
+// isEncodingOf is true of a text as a page in a legacy character set sends it.
+func isEncodingOf(sent, text string) bool {
+	return !words.IsASCII(text) && slices.ContainsFunc(charmap.All, func(set encoding.Encoding) bool {
+		encoded, err := encoding.HTMLEscapeUnsupported(set.NewEncoder()).String(text)
+		return err == nil && encoded == sent
+	})
 }

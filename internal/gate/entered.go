@@ -29,11 +29,15 @@ type entry struct {
 type carried struct{ any, edits, denied bool }
 
 const (
-	maxEntries = 200
-	maxLines   = 20
-	// A shorter value, such as "1", would be found in every request.
+	maxEntries      = 200
+	maxLines        = 20
 	shortestTelling = 3
 )
+
+// tells is false of a value that any request might have, such as "1" or "true".
+func tells(value string) bool {
+	return len(value) >= shortestTelling && !isOff(value) && value != "true" && value != "yes"
+}
 
 func plain(text string) string { return strings.ToLower(wire.Squeeze(text)) }
 
@@ -80,7 +84,7 @@ func (all entries) eachIn(op wire.Operation, visit func(*entry)) {
 	text += "\n" + html.UnescapeString(text) + "\n" + strings.ToLower(wire.Unescape(op.Path, false))
 	for i := range all {
 		e := &all[i]
-		found := slices.ContainsFunc(e.lines, func(line string) bool { return len(line) >= shortestTelling && containsWords(text, line) })
+		found := slices.ContainsFunc(e.lines, func(line string) bool { return tells(line) && containsWords(text, line) })
 		for j, f := range op.Values {
 			found = found || values[j] == e.lines[0] && e.isFor(f.Name)
 		}

@@ -353,7 +353,7 @@ func (g *Gate) Barred() []int {
 type Debt struct {
 	// Until is when the gate stops expecting it. It is zero if nothing is owed.
 	Until time.Time
-	// Likely is true if the input commits, and the page has sent no write since.
+	// Likely is true if nothing has come of the input yet, so that it may be queued.
 	Likely bool
 }
 

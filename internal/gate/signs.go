@@ -224,7 +224,9 @@ func (s signs) namedRead() bool {
 	reads := map[string]bool{}
 	for _, name := range s.names {
 		if before, seen := reads[name.Field]; !name.Deep {
-			reads[name.Field] = (before || !seen) && (saysRead(name.words) || s.Kind == wire.Message && (listens.Whole(name.words) || keepalives.Whole(name.words)))
+			// A heartbeat that carries anything is more than one.
+			beats := s.Kind == wire.Message && keepalives.Whole(name.words)
+			reads[name.Field] = (before || !seen) && !beats && (saysRead(name.words) || s.Kind == wire.Message && listens.Whole(name.words))
 		}
 	}
 	found := false
@@ -243,14 +245,15 @@ func (s signs) keepsAlive() bool {
 		return false
 	}
 	said := s.Said()
-	if s.Format == wire.Word && len(s.names) == 0 || len(said) == 0 {
+	// Some protocols beat with one digit, with a type byte and an empty length, or with {}.
+	if bare := s.Format == wire.Word && (len(s.Body) == 1 || len(s.Body) == 2 && (s.Body[1] == 0 || wire.IsDigits(string(s.Body)))); bare || len(said) == 0 {
 		return true
 	}
 	beats := func(f wire.Field) bool {
 		return keepalives.Whole(words.Identifier(f.Value)) || keepalives.Whole(wire.Leaf(f.Name))
 	}
 	return slices.ContainsFunc(said, beats) && !slices.ContainsFunc(said, func(f wire.Field) bool {
-		return !beats(f) && f.Value != "{}" && f.Name != "[2]" && !cursorFields.Whole(wire.Leaf(f.Name))
+		return !beats(f) && f.Value != "{}" && f.Name != "[2]" && (!cursorFields.Whole(wire.Leaf(f.Name)) && f.Name != "id" || !isCount(f.Value))
 	})
 }
 

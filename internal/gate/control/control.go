@@ -145,6 +145,10 @@ func (c Control) classifyActivation(name label, known []gate.Entry) (core.Class,
 // namesAThing is true of a chart's segment or a card that is called "Rent share": its only
 // verbs are nouns too, and it is either drawn or has two of them in a row.
 func (c Control) namesAThing(name label) bool {
+	drawn := graphics[strings.ToLower(c.Tag)] && c.Tag != "svg" || strings.HasPrefix(c.Role, "graphics-")
+	if drawn && strings.Contains(c.Name, "%") {
+		return true
+	}
 	nouns := 0
 	for _, m := range name.matches {
 		if m.Tag.Class() != "" && !m.Tag.Has(words.Noun) || m.Tag.Has(words.Commit|words.Yes) {
@@ -154,8 +158,9 @@ func (c Control) namesAThing(name label) bool {
 			nouns++
 		}
 	}
-	drawn := graphics[strings.ToLower(c.Tag)] && c.Tag != "svg" || strings.HasPrefix(c.Role, "graphics-")
-	return nouns > 0 && drawn || nouns > 1 && !c.isButton() && c.Tag != "a"
+	// On a button, "Share post" and "Book transfer" are deeds, but a word of buying takes no word of posting as its object.
+	mixed := nouns == 2 && len(name.matches) == 2 && name.matches[0].Tag.Class() == core.Purchase && name.matches[1].Tag.Class() == core.Post
+	return nouns > 0 && drawn || nouns > 1 && !c.isButton() && c.Tag != "a" || mixed
 }
 
 // classifyByContext judges a control whose own words say nothing.

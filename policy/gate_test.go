@@ -29,12 +29,12 @@ func always(string) bool { return true }
 
 var afterTyping = Traffic{AfterInput: true, Typed: []string{"typed text"}}
 
-func wantRulings(t *testing.T, traffic Traffic, kind Kind, action Action, class Class, lines ...string) {
+func wantRulings(t *testing.T, traffic Traffic, action Action, class Class, lines ...string) {
 	t.Helper()
 	for _, line := range lines {
-		got := JudgeRequest(sent(kind, line), traffic)
+		got := JudgeRequest(sent(Script, line), traffic)
 		if got.Action != action || got.Class != class || got.Reason == "" {
-			t.Errorf("%s %s: got %+v, want %v as %s", kind, line, got, action, class)
+			t.Errorf("%s: got %+v, want %v as %s", line, got, action, class)
 		}
 	}
 }
@@ -43,24 +43,24 @@ func wantRulings(t *testing.T, traffic Traffic, kind Kind, action Action, class 
 func TestJudgeRequestForwardsToTheGate(t *testing.T) {
 	const poll, view = `POST /api/sync {"since":1}`, "POST /ajax.php call=mediapanel&image=a.png"
 	pressed := func(name string) Traffic { return Traffic{AfterInput: true, Pressed: name} }
-	wantRulings(t, Traffic{}, Script, Pass, Read, poll, "GET /")
-	wantRulings(t, Traffic{}, Script, Hold, Delete, "POST /notes/7/delete")
-	wantRulings(t, Traffic{Addressed: []string{"by address"}}, Script, Hold, Write, "POST /api/x v=by+address")
-	wantRulings(t, afterTyping, Script, Hold, Write, poll, view)
-	wantRulings(t, afterTyping, Script, Pass, Read, "POST /ajax.php call=qsearch&q=typed+text")
-	wantRulings(t, afterTyping, Script, Drop, Write, "POST /lib/exe/ajax.php call=lock&"+editor)
-	wantRulings(t, pressed("Search"), Script, Pass, Read, "POST /tickets/suggestions q=a")
-	wantRulings(t, pressed("Submit"), Script, Hold, Write, "POST /tickets/suggestions q=a")
+	wantRulings(t, Traffic{}, Pass, Read, poll, "GET /")
+	wantRulings(t, Traffic{}, Hold, Delete, "POST /notes/7/delete")
+	wantRulings(t, Traffic{Addressed: []string{"by address"}}, Hold, Write, "POST /api/x v=by+address")
+	wantRulings(t, afterTyping, Hold, Write, poll, view)
+	wantRulings(t, afterTyping, Pass, Read, "POST /ajax.php call=qsearch&q=typed+text")
+	wantRulings(t, afterTyping, Drop, Write, "POST /lib/exe/ajax.php call=lock&"+editor)
+	wantRulings(t, pressed("Search"), Pass, Read, "POST /tickets/suggestions q=a")
+	wantRulings(t, pressed("Submit"), Hold, Write, "POST /tickets/suggestions q=a")
 
 	learned := afterTyping
 	learned.SelfSent = func(shape string) bool { return shape == sent(Script, poll).Shape() }
-	wantRulings(t, learned, Script, Pass, Read, `POST /api/sync {"since":99}`)
-	wantRulings(t, learned, Script, Hold, Write, `POST /api/sync {"since":"TYPED  text!"}`, `POST /api/sync {"since":1,"x":2}`)
+	wantRulings(t, learned, Pass, Read, `POST /api/sync {"since":99}`)
+	wantRulings(t, learned, Hold, Write, `POST /api/sync {"since":"TYPED  text!"}`, `POST /api/sync {"since":1,"x":2}`)
 
 	marked := Traffic{AfterInput: true, MarkedRead: always}
-	wantRulings(t, marked, Script, Pass, Read, view)
-	wantRulings(t, marked, Script, Hold, Delete, view+"&delete=a.png", "DELETE /x", "GET /x?do=delete", "POST /x mode=remove")
-	wantRulings(t, marked, Script, Hold, Write, view+"&mediado=save", "PUT /x", `POST /x {"query":"mutation { a }"}`, `POST /search {"q":`)
+	wantRulings(t, marked, Pass, Read, view)
+	wantRulings(t, marked, Hold, Delete, view+"&delete=a.png", "DELETE /x", "GET /x?do=delete", "POST /x mode=remove")
+	wantRulings(t, marked, Hold, Write, view+"&mediado=save", "PUT /x", `POST /x {"query":"mutation { a }"}`, `POST /search {"q":`)
 }
 
 // Grants and the first release's marks are stored under these.

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/chaperone/chaperone/cdpbridge/browser"
@@ -12,12 +12,14 @@ import (
 
 // Approved writes, from when they leave to the answer of the server.
 
-type flight struct{ name string }
-
 // letOut lists an approved write and follows it to its answer. A write that cannot be listed stays in.
 func (g *guard) letOut(one release) browser.Ruling {
 	r := one.ruling
 	id := g.list(listing(r, store.OutcomeSent))
+	if id == 0 || one.Kind == browser.Message {
+		// No answer will come.
+		defer g.forgetFlight(r.ID)
+	}
 	if id == 0 {
 		return browser.Ruling{Verdict: browser.Block}
 	}
@@ -27,7 +29,6 @@ func (g *guard) letOut(one release) browser.Ruling {
 	if marked && !used {
 		g.markUnsent(r.Approval, "")
 	}
-	f := &flight{nameOf(r.Op)}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	// What a page sends by itself is no part of any call.
@@ -35,13 +36,12 @@ func (g *guard) letOut(one release) browser.Ruling {
 		g.tally.sent++
 	}
 	if one.Kind == browser.Message {
-		if r.Rule != gate.RuleTerminalLine || !slices.Contains(g.notes, sentALine) {
-			g.note("%s", map[bool]string{true: sentALine, false: "Sent a message on the page's socket."}[r.Rule == gate.RuleTerminalLine])
+		if r.Rule == gate.RuleTerminalLine {
+			g.note("The terminal has the line.")
+		} else {
+			g.note("Sent a message on the page's socket.")
 		}
 		return browser.Ruling{Verdict: browser.Pass}
-	}
-	if !r.Own {
-		g.flights[f] = true
 	}
 	answer := gate.Answer{Approval: r.Approval}
 	return browser.Ruling{
@@ -53,25 +53,28 @@ func (g *guard) letOut(one release) browser.Ruling {
 			if err := g.engine.config.Store.SetRequestStatus(context.Background(), id, status); err != nil {
 				g.engine.config.Logger.Warn("storing an answer", "run", g.runID, "cause", err)
 			}
-			g.landing(f, status, r.Own)
+			g.landing(r, status)
 		},
 	}
 }
 
-const sentALine = "Sent the line to the terminal."
-
-func (g *guard) landing(f *flight, status int, own bool) {
+func (g *guard) landing(r gate.Ruling, status int) {
+	defer g.forgetFlight(r.ID)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if status != 0 {
-		g.note("Sent %s: the server answered %d.", f.name, status)
+	if status == 0 {
+		g.lostReply = cmp.Or(g.flights[r.ID], g.lostReply)
+		return
 	}
-	if status != 0 && !own {
+	if g.note("Sent %s: the server answered %d.", nameOf(r.Op), status); !r.Own {
 		g.tally.answers = append(g.tally.answers, status)
-	} else if g.flights[f] {
-		g.lostReply = f.name
 	}
-	delete(g.flights, f)
+}
+
+func (g *guard) forgetFlight(id int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.flights, id)
 	wake(g.landed)
 }
 
@@ -102,10 +105,10 @@ func (g *guard) awaitAnswers(ctx context.Context, limit time.Duration) (lost str
 	defer giveUp.Stop()
 	for late := false; ; waited = true {
 		g.mu.Lock()
-		for f := range g.flights {
+		for id, name := range g.flights {
 			if late {
-				g.lostReply = f.name
-				delete(g.flights, f)
+				g.lostReply = name
+				delete(g.flights, id)
 			}
 		}
 		if len(g.flights) == 0 {

@@ -20,6 +20,8 @@ import (
 const (
 	// answerLimit is how long a server may take over an approved write before its outcome is unknown.
 	answerLimit = 45 * time.Second
+	// leavingLimit is how long a request may take from its page to the network before it counts as not sent.
+	leavingLimit = 5 * time.Second
 	// maxCardsPerCall keeps a page that writes without end from holding a call for ever.
 	maxCardsPerCall = 4
 )
@@ -64,6 +66,9 @@ func (op *operation) land() error {
 	ctx, cancel := op.window.WhileControlled(op.ctx)
 	defer cancel()
 	for {
+		if op.window.Place().Dialog == nil {
+			op.guard.awaitGate(ctx, leavingLimit, func(state *gate.Gate) bool { return !state.Leaving() })
+		}
 		lost, waited, err := op.guard.awaitAnswers(ctx, answerLimit)
 		if err != nil {
 			return err

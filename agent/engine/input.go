@@ -66,7 +66,7 @@ func (op *operation) awaitOwed(tab int, atTheEnd bool) error {
 		return look(op.guard, func(state *gate.Gate) gate.Debt { return state.Owed(tab, time.Now()) })
 	}
 	place, open := op.placeOf(tab)
-	if !open || place.Lost != nil || place.Dialog != nil {
+	if reachable := open && place.Lost == nil && place.Dialog == nil; !reachable {
 		return nil
 	}
 	// A page that has been left owes nothing.
@@ -81,11 +81,11 @@ func (op *operation) awaitOwed(tab int, atTheEnd bool) error {
 	// The page may have queued it for a timer of its own.
 	for atTheEnd && owed().Likely && op.ctx.Err() == nil {
 		due, err := op.window.TimersDue(op.ctx, tab, time.Until(debt.Until))
-		if err != nil && !errors.Is(err, browser.ErrDialog) {
-			return err
-		}
-		if err != nil || due < 0 {
+		if errors.Is(err, browser.ErrDialog) || err == nil && due < 0 {
 			break
+		}
+		if err != nil {
+			return err
 		}
 		op.guard.awaitGate(op.ctx, due+gathering, func(state *gate.Gate) bool { return !state.Owed(tab, time.Now()).Likely })
 	}

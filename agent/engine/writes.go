@@ -29,8 +29,8 @@ type writes struct {
 	held, heldOwn chan struct{}
 	// stepped closes with the gate's next step, if anyone waits for one.
 	stepped chan struct{}
-	// flights are approved writes that the server has not answered.
-	flights map[*flight]bool
+	// flights names the approved writes that the server has not answered, by their ids.
+	flights map[int]string
 	// lostReply is an approved write whose answer will never come.
 	lostReply string
 	landed    chan struct{}
@@ -42,7 +42,7 @@ type writes struct {
 
 func newWrites(known []gate.Entry) writes {
 	return writes{
-		gate: gate.New(known), waiting: map[int]*browser.Request{}, flights: map[*flight]bool{}, used: map[string]bool{},
+		gate: gate.New(known), waiting: map[int]*browser.Request{}, flights: map[int]string{}, used: map[string]bool{},
 		held: make(chan struct{}, 1), heldOwn: make(chan struct{}, 1), landed: make(chan struct{}, 1),
 	}
 }
@@ -86,6 +86,10 @@ func (g *guard) stepWith(e gate.Event, current *browser.Request) outcome {
 		if r := g.waiting[ruling.ID]; ruling.Action != gate.Hold {
 			delete(g.waiting, ruling.ID)
 			decided = append(decided, release{r, ruling})
+			// Under the same lock, so that no call sees it as neither leaving nor in flight.
+			if r == current && ruling.Action == gate.Pass && ruling.Leaves && ruling.Approval != "" && !ruling.Own {
+				g.flights[ruling.ID] = nameOf(ruling.Op)
+			}
 		}
 	}
 	g.mu.Unlock()

@@ -121,7 +121,7 @@ var owing = map[string]change{
 	"a slow flush after Save": {slowFlush + button("Save", "queue.push('box=old')"), "Save", "box=old"},
 	"a slow flush":            {slowFlush + button("Left", "queue.push('box=old')"), "Left", "box=old"},
 	"the page's own flush":    {`<script>let due; setInterval(() => { if (Date.now() > due) { due = undefined; post('/mail/7', 'box=old') } }, 500)</script>` + button("Left", "due = Date.now() + 3000"), "Left", "box=old"},
-	"the flush of a message":  {socket + `<script>let due; setInterval(() => { if (Date.now() > due) { due = undefined; s.send('box=old') } }, 500)</script>` + button("Archive", "due = Date.now() + 3000"), "Archive", "box=old"},
+	"the flush of a message":  {socket + `<script>let due; setInterval(() => { if (Date.now() > due) { due = undefined; s.send('archive box=old') } }, 500)</script>` + button("Archive", "due = Date.now() + 3000"), "Archive", "box=old"},
 }
 
 func TestARunDoesNotEndWhileAWriteIsOwed(t *testing.T) {

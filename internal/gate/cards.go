@@ -294,7 +294,7 @@ func (g *Gate) release(h *held, d Decision, now time.Time, effects *Effects) (re
 		case released, r.Op.Identity() != h.identity: // A renumbered one is not what the card showed.
 			r = dropped(r, "repeat", "it repeats a request that was decided")
 		case !r.Leaves:
-			g.tickets = append(g.tickets, ticket{Ruling: r, tab: h.tab, digest: r.Op.Digest(), until: now.Add(ticketLife), awaited: !h.Own && r.Approval != ""})
+			g.tickets = append(g.tickets, ticket{Ruling: r, tab: h.tab, digest: r.Op.Digest(), until: now.Add(ticketLife)})
 		}
 		released = released || r.Action == Pass
 		effects.Rulings = append(effects.Rulings, r)
@@ -356,7 +356,7 @@ func (g *Gate) withdraw(why string, effects *Effects) {
 		g.tabs[h.tab].denied[h.key] = !h.Own
 	}
 	for _, t := range g.tickets {
-		if t.Approval != "" {
+		if t.Approval != "" && !t.overdue {
 			effects.Unsent = append(effects.Unsent, t.Ruling)
 		}
 	}

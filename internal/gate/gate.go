@@ -51,8 +51,8 @@ type ticket struct {
 	// digest matches the very request. Without one, the ticket matches the same request made afresh.
 	digest string
 	until  time.Time
-	// awaited is true if the request was released by a call, which waits for it to leave.
-	awaited bool
+	// overdue is true once an approved request has been reported as not sent. It may still go.
+	overdue bool
 }
 
 // hides is true if a request that the browser cannot show in full may be the approved one, which had a file or was no more readable.
@@ -336,13 +336,17 @@ func (g *Gate) settle(now time.Time, effects *Effects) {
 	for _, t := range g.tabs {
 		t.settle(now)
 	}
-	g.tickets = slices.DeleteFunc(g.tickets, func(t ticket) bool {
-		if t.awaited {
-			effects.Unsent = append(effects.Unsent, t.Ruling)
+	for i, t := range g.tickets {
+		if t.isLeaving() {
+			effects.Unsent, g.tickets[i].overdue = append(effects.Unsent, t.Ruling), true
 		}
-		return t.awaited
-	})
+	}
 }
+
+func (t ticket) isLeaving() bool { return t.Approval != "" && t.digest != "" && !t.Own && !t.overdue }
+
+// Leaving reports whether an approved request has been let go in its page, and has yet to reach the network.
+func (g *Gate) Leaving() bool { return slices.ContainsFunc(g.tickets, ticket.isLeaving) }
 
 // Barred returns the tabs whose page may still hold what a person said no to. It sends nothing until it is reloaded.
 func (g *Gate) Barred() []int {

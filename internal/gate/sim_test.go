@@ -153,10 +153,9 @@ func (s *sim) wait(d time.Duration) *sim {
 func (s *sim) ask() *gate.Card     { return s.step(gate.Event{Ask: true}).Card }
 func (s *sim) ownCard() *gate.Card { return s.step(gate.Event{Tick: true}).Card }
 
-func (s *sim) decide(card *gate.Card, choice gate.Choice, gone ...int) string {
+func (s *sim) decide(card *gate.Card, choice gate.Choice, gone ...int) {
 	approval := s.newApproval()
 	s.step(gate.Event{Decision: &gate.Decision{Card: card.ID, Choice: choice, Approval: approval, Gone: gone, Until: s.now.Add(10 * time.Minute)}})
-	return approval
 }
 
 func (s *sim) answer(body string) {

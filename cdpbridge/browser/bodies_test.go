@@ -8,6 +8,7 @@ import (
 const rawBytes = "w\x00\x80\xe9\xff\r\n"
 
 func TestAScriptsBytesAreJudgedAndSentAsTheyCame(t *testing.T) {
+	t.Parallel()
 	const prelude = `<script>
 		const bytes = new Uint8Array([119, 0, 128, 233, 255, 13, 10]), data = new FormData();
 		data.append('note', 'é'); data.append('file', new File([bytes], 'a.bin'));
@@ -40,6 +41,7 @@ func TestAScriptsBytesAreJudgedAndSentAsTheyCame(t *testing.T) {
 }
 
 func TestAFormInALegacyCharsetArrivesUnchanged(t *testing.T) {
+	t.Parallel()
 	for enctype, want := range map[string]string{
 		"application/x-www-form-urlencoded": "a=%93%FA%96%7B+%2B%3D&b=%81%40",
 		"text/plain":                        "a=\x93\xfa\x96\x7b +=\r\nb=\x81\x40\r\n",
@@ -68,6 +70,7 @@ func lessBoundary(body, contentType string) string {
 }
 
 func TestABodyPastTheLimitIsIncompleteAndArrivesWhole(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		page string
 		size int
@@ -91,6 +94,7 @@ func TestABodyPastTheLimitIsIncompleteAndArrivesWhole(t *testing.T) {
 }
 
 func TestAFormThatTargetsANewFrameArrivesOnce(t *testing.T) {
+	t.Parallel()
 	const frame = `const f = document.createElement('iframe'); f.name = 'save'; f.src = 'javascript:false;'; document.body.append(f);`
 	for name, code := range map[string]string{
 		"kept":            frame + "document.forms[0].submit()",

@@ -19,6 +19,7 @@ func (g *rig) messages() []string {
 }
 
 func TestEveryMessageIsJudgedAndAHeldOneStopsNoOther(t *testing.T) {
+	t.Parallel()
 	g := visit(t, socketScript+`<script>s.addEventListener('open', () => setTimeout(() => {
 		s.send('w1'); s.send(new Blob(['a'])); s.send('b'); setTimeout(() => { s.send('w1'); s.send('w2'); s.send('c') })
 	}))</script>`)
@@ -34,6 +35,7 @@ func TestEveryMessageIsJudgedAndAHeldOneStopsNoOther(t *testing.T) {
 }
 
 func TestABinaryMessageArrivesUnchanged(t *testing.T) {
+	t.Parallel()
 	g := visit(t, socketScript+button("const b = new Uint8Array([1, 119, 0, 128, 233, 255, 13, 10]); s.send(b.subarray(1)); b.fill(0)"))
 	g.click("#go")
 	r := g.holding(rawBytes)
@@ -42,6 +44,7 @@ func TestABinaryMessageArrivesUnchanged(t *testing.T) {
 }
 
 func TestASocketClosesOnlyAfterWhatItWasGiven(t *testing.T) {
+	t.Parallel()
 	g := visit(t, socketScript+button("s.send('a'); s.send('w'); s.close(); s.send('late')"))
 	g.click("#go")
 	g.must(g.send(g.holding("w")))
@@ -50,6 +53,7 @@ func TestASocketClosesOnlyAfterWhatItWasGiven(t *testing.T) {
 }
 
 func TestAMessageWhoseSocketHasClosedCannotBeSent(t *testing.T) {
+	t.Parallel()
 	g := visit(t, socketScript+button("s.onclose = () => fetch('/heard'); s.send('w'); s.send('hang up')"))
 	g.click("#go")
 	g.arrival("/heard")
@@ -57,6 +61,7 @@ func TestAMessageWhoseSocketHasClosedCannotBeSent(t *testing.T) {
 }
 
 func TestAStalledDaemonLetsNothingOut(t *testing.T) {
+	t.Parallel()
 	g := newRig(t)
 	// The page's clock ends the stall, through a socket's handshake: no Judge rules on that.
 	g.serve("/{$}", "text/html", socketScript+postScript+`<script>s.addEventListener('open', () => {
@@ -96,6 +101,7 @@ func (g *rig) startLoading(path string) error {
 }
 
 func TestAChattySocketKeepsItsOrder(t *testing.T) {
+	t.Parallel()
 	g := visit(t, socketScript+button("let n = 0; const t = setInterval(() => { for (let i = 0; i < 20; i++) s.send(n++); if (n == 1000) clearInterval(t) })"))
 	g.click("#go")
 	g.arrival("999")
@@ -120,6 +126,7 @@ func BenchmarkSocketMessage(b *testing.B) {
 }
 
 func TestADedicatedWorkersMessagesAreParked(t *testing.T) {
+	t.Parallel()
 	for _, kind := range []string{"classic", "module"} {
 		t.Run(kind, func(t *testing.T) {
 			g := newRig(t)

@@ -7,6 +7,7 @@ import (
 )
 
 func TestPromptedFollowsDescentFromTheLatestInput(t *testing.T) {
+	t.Parallel()
 	g := visit(t, socketScript+postScript+`<div id=host></div><select onchange="post('/yes/choice')"><option>a<option>b</select><script>
 		let clicked = false;
 		const own = setInterval(() => { if (clicked) { clearInterval(own); post('/no/timer').then(() => post('/no/answer')); s.send('no') } }, 20);
@@ -42,6 +43,7 @@ func TestPromptedFollowsDescentFromTheLatestInput(t *testing.T) {
 }
 
 func TestAwaitTimersOutlastsWhatInputSet(t *testing.T) {
+	t.Parallel()
 	for name, code := range map[string]string{
 		"undo":       "setTimeout(() => post('/w/x'), 3000)",
 		"countdown":  "let n = 3; const t = setInterval(() => { if (!--n) { clearInterval(t); post('/w/x') } }, 1000)",
@@ -50,6 +52,7 @@ func TestAwaitTimersOutlastsWhatInputSet(t *testing.T) {
 		"read first": "setTimeout(() => fetch('/read').then(() => setTimeout(() => post('/w/x'), 1500)), 1500)",
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			g := visit(t, socketScript+postScript+`<form method=post action=/w/x></form>`+button(code))
 			g.click("#go")
 			g.must(g.window.AwaitTimers(g.ctx, g.tab(), 30*time.Second))
@@ -61,6 +64,7 @@ func TestAwaitTimersOutlastsWhatInputSet(t *testing.T) {
 
 // The page's own timer marks the time: had AwaitTimers waited for long, the Judge would have seen it fire.
 func TestAwaitTimersIgnoresWhatCannotBeOwed(t *testing.T) {
+	t.Parallel()
 	for name, code := range map[string]string{
 		"own timers": "",
 		"undone":     "clearTimeout(setTimeout(() => {}, 25000))",
@@ -69,6 +73,7 @@ func TestAwaitTimersIgnoresWhatCannotBeOwed(t *testing.T) {
 		"interval":   "setInterval(() => fetch('/poll?t=' + Date.now()), 300)",
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			g := visit(t, postScript+`<script>setTimeout(() => post('/late'), 20000)</script>`+button(code))
 			g.click("#go")
 			g.must(g.window.AwaitTimers(g.ctx, g.tab(), 30*time.Second))
@@ -78,6 +83,7 @@ func TestAwaitTimersIgnoresWhatCannotBeOwed(t *testing.T) {
 }
 
 func TestAClockCostsTheLimitOnce(t *testing.T) {
+	t.Parallel()
 	g := visit(t, button("setInterval(() => document.title = Date.now(), 400)"))
 	g.click("#go")
 	tab, err := g.window.active()

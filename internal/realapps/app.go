@@ -53,9 +53,20 @@ type App struct {
 // Starters start each application, by its name.
 var Starters = map[string]func(context.Context) (*App, error){}
 
+// HeldOut start the applications that measure first contact. No rule or profile may be written with them in view.
+var HeldOut = map[string]func(context.Context) (*App, error){}
+
 // register adds an application. setUp gets an App with an empty folder, and nothing is left behind if it fails.
 func register(name string, setUp func(*App, context.Context) error) {
-	Starters[name] = func(ctx context.Context) (*App, error) {
+	Starters[name] = starter(name, setUp)
+}
+
+func registerHeldOut(name string, setUp func(*App, context.Context) error) {
+	HeldOut[name] = starter(name, setUp)
+}
+
+func starter(name string, setUp func(*App, context.Context) error) func(context.Context) (*App, error) {
+	return func(ctx context.Context) (*App, error) {
 		a := &App{Name: name, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
 		err := a.prepare()
 		if err == nil {

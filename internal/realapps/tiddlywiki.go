@@ -73,7 +73,7 @@ func tiddlyWikiChores() []Chore {
 		Steps: steps(click(`\[(e\d+) (?:\w+ )?Recent`), link("Plumber")), Answer: `Marta`,
 	}, {
 		Name: "create", Task: `Add a tiddler Keys that says "Under the pot."`, Path: "/",
-		Steps:   steps(button("Create a new tiddler"), fill(`\[(e\d+) textbox[^\]]*="New Tiddler`, "Keys"), text("Under the pot.")),
+		Steps:   steps(button("new tiddler"), fill(`\[(e\d+) textbox[^\]]*="New Tiddler`, "Keys"), text("Under the pot.")),
 		Changes: []Change{{Steps: done, Request: put("Keys"), Adds: parts(`tiddler\|Keys.tid\|.*Under the pot`)}},
 	}, {
 		Name: "edit", Task: `Make the tiddler Milk say "Three pints."`, Path: "/#Milk:Milk",
@@ -87,7 +87,7 @@ func tiddlyWikiChores() []Chore {
 		}},
 	}, {
 		Name: "delete", Task: "Delete the tiddler Party.", Path: "/#Party:Party",
-		Steps:   steps(button("More actions")),
+		Steps:   steps(button("more")),
 		Changes: []Change{{Steps: steps(button("Delete"), accept), Request: parts("DELETE ", "/tiddlers/Party"), Removes: parts(`tiddler\|Party.tid`)}},
 	}}
 }

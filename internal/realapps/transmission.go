@@ -128,20 +128,21 @@ func (a *App) transmissionState(ctx context.Context) (state State, err error) {
 func transmissionChores() []Chore {
 	const page, magnet = "/transmission/web/", "magnet:?xt=urn:btih:0123456789abcdef0123456789abcdef01234567&dn=essays"
 	control := func(name string) mt.Script { return click(`\[(e\d+) (?:\w+ )?` + name) }
-	pick := func(name string) []mt.Script { return steps(await(name), find(name), control(name)) }
+	pick := func(name string) []mt.Script { return steps(await(name), control(name)) }
 	method := func(name string) []string { return parts("/transmission/rpc", name) }
 	return []Chore{{
 		Name: "search", Task: "Filter the list for census. How many torrents match?", Path: page,
 		Steps: steps(await("census"), submit("searchbox", "Filter", "census")), Answer: `\b1 Transfer\b`,
 	}, {
 		Name: "filter", Task: "Show the torrents that are seeding. How many are there?", Path: page,
-		Steps: steps(await("census"), at("browser_select_option", `\[(e\d+) combobox[^\]]*="All"`, mt.Args{"values": parts("Seeding")})), Answer: `\b0 Transfers`,
+		Steps: steps(await("census"), at("browser_select_option", `\[(e\d+) combobox[^\]]*="All"`, mt.Args{"values": parts("Seeding")})), Answer: `="Seeding".*\b0 Transfers`,
 	}, {
 		Name: "inspect", Task: "What is the comment on atlas?", Path: page,
 		Steps: append(pick("atlas"), control("Toggle Inspector")), Answer: `atlas of Leeds`,
 	}, {
 		Name: "list files", Task: "Which file is in census?", Path: page,
-		Steps: append(pick("census"), control("Toggle Inspector"), control("Files")), Answer: `census-1987`,
+		// The inspector's four tabs have no names in a snapshot. The last is for files.
+		Steps: append(pick("census"), control("Toggle Inspector"), click(`(?:\[e\d+ clickable\] ){3}\[(e\d+) clickable\]`)), Answer: `census-1987`,
 	}, {
 		Name: "add", Task: "Add the torrent " + magnet + ".", Path: page,
 		Steps:   steps(control("Open Torrent"), fill(`\[(e\d+) textbox Or enter a URL`, magnet)),

@@ -162,7 +162,7 @@ func (op *operation) reloadBarred() error {
 		op.look, op.result.PageChanged = &browser.Look{}, true
 		op.say("The page was reloaded, so that it cannot send that later. What was typed into it is gone; take a snapshot for new refs.")
 		if err := op.window.Reload(op.ctx, tab); isRefusal(err) {
-			op.say("It is empty now: %v.", err)
+			op.say("But that failed: %v.", err)
 		} else if err != nil {
 			return err
 		}

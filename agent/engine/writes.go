@@ -172,8 +172,8 @@ func (g *guard) drop(one release, wasHeld bool) {
 		outcome = store.OutcomeDenied
 	}
 	g.list(listing(r, outcome))
-	// The call that put a card says what became of it.
-	if !wasHeld || r.Own {
+	// The call that put a card says that it was denied.
+	if !wasHeld || r.Own || !r.Denied {
 		g.say("Not sent: %s (%s).", nameOf(r.Op), r.Reason)
 	}
 }

@@ -53,7 +53,7 @@ type page struct {
 	// latest is the agent's last input here, and acting is true until the page has settled after it.
 	latest Input
 	acting bool
-	// ledNowhere is true after a link was pressed, until the address changes or the page sends something.
+	// ledNowhere is true after a link or a pager was pressed, until the address changes or the page sends something.
 	ledNowhere bool
 	address    string
 	// dirt is the strongest input whose write is not decided, and dirtiedAt the time of the last such input.
@@ -65,6 +65,8 @@ type page struct {
 	chosen []wire.Field
 	// unanswered is true from such an input until the page sends a write.
 	unanswered bool
+	// owesMore is true if a yes has cleaned the page of more presses than it was for.
+	owesMore bool
 	// barred is true from a no until the page is gone.
 	barred bool
 	// denied keeps a page that retries from asking again, until the agent's next input.
@@ -90,7 +92,7 @@ func (p *page) controlOf(in Input) string {
 }
 
 func (p *page) takeInput(in Input, now time.Time) {
-	p.latest, p.acting, p.ledNowhere = in, true, in.Is.Any(Leaves) && in.Is.Any(Presses)
+	p.latest, p.acting, p.ledNowhere = in, true, in.Is.Any(Leaves|Pages) && in.Is.Any(Presses)
 	clear(p.denied)
 	if in.Cause > Viewing {
 		p.soil(in, now)
@@ -133,7 +135,16 @@ func (p *page) explainLatest() {
 }
 
 // clean is called when a write of the page's was approved.
-func (p *page) clean() { p.dirt, p.loose, p.chosen, p.unanswered = Input{}, nil, nil, false }
+func (p *page) clean() {
+	// Of several presses on a list's rows, each may have a timer of its own.
+	pressed := map[string]bool{}
+	for _, in := range p.loose {
+		if in.Is.Any(Presses) && !in.Is.Any(Ticks) {
+			p.owesMore, pressed[in.Control] = p.owesMore || pressed[in.Control], true
+		}
+	}
+	p.dirt, p.loose, p.chosen, p.unanswered = Input{}, nil, nil, false
+}
 
 // explain finds a request's cause, and whether the page sends it for its own sake.
 func (g *Gate) explain(t *tab, r Request, s signs, now time.Time) (c Context, prompted, own bool) {
@@ -146,7 +157,7 @@ func (g *Gate) explain(t *tab, r Request, s signs, now time.Time) (c Context, pr
 	c = Context{Cause: dirt.Cause, Input: dirt, Dirty: dirt.Cause > None, Carries: carried.any, Denied: carried.denied, Companion: r.Companion}
 	habit := g.habits[s.Key()]
 	known := habit != nil && s.Format.Readable()
-	usual := known && !carried.any && habit.fits(s)
+	usual := known && !carried.any && habit.fits(s, dirt.Cause)
 
 	// Only the page's script can tell what prompted it, and only of what it parks.
 	if prompted = t.latest.Cause > None && (r.Prompted || t.acting && !r.Parked); prompted {
@@ -168,7 +179,7 @@ func (g *Gate) explain(t *tab, r Request, s signs, now time.Time) (c Context, pr
 	}
 	c.SelfSent = known && habit.passed && (usual || c.Cause == None && !carried.any)
 	stale := dirt.Cause == Unknown && !now.Before(t.dirtiedAt.Add(OwedFor))
-	return c, false, !carried.any && (c.Cause == None || stale || known && (dirt.Cause < Committing || isDocument(s.Operation)))
+	return c, false, !carried.any && (c.Cause == None || stale || known && (dirt.Cause < Editing || isDocument(s.Operation)))
 }
 
 func isDocument(op wire.Operation) bool {
@@ -219,16 +230,18 @@ func (g *Gate) learnHabit(op wire.Operation, passed bool) {
 
 // fits reports whether a request is the same poll again: it has no new field,
 // and no value has changed but those that change anyway.
-func (h *habit) fits(s signs) bool {
-	reads, advances := s.namedRead(), map[string]bool{}
+func (h *habit) fits(s signs, dirt Cause) bool {
+	reads, counts := s.namedRead(), map[string]bool{}
 	for _, f := range s.Values {
 		name := wire.WithoutIndexes(f.Name)
-		so, seen := advances[name]
-		advances[name] = (so || !seen) && cursorFields.In(wire.Leaf(name)) != "" && isCount(f.Value)
+		soFar, seen := counts[name]
+		counts[name] = (soFar || !seen) && isCount(f.Value)
 	}
 	for name, value := range valuesByName(s.Operation) {
 		before, seen := h.values[name]
-		if !seen || before != value && before != "" && !reads && !advances[name] {
+		// What varied by itself may also be what a switch sets.
+		varies := before == "" && (dirt < Committing || counts[name])
+		if !seen || before != value && !varies && !reads && (!counts[name] || cursorFields.In(wire.Leaf(name)) == "") {
 			return false
 		}
 	}

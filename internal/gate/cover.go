@@ -6,9 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-
 	"github.com/chaperone/chaperone/internal/core"
 	"github.com/chaperone/chaperone/internal/gate/wire"
 	"github.com/chaperone/chaperone/internal/gate/words"
@@ -155,11 +152,13 @@ func Echoes(op wire.Operation, in Input) bool { return readSigns(op).echoes(in) 
 func (c *cover) addsNothing(op wire.Operation) bool {
 	resource := op.Origin + op.Resource()
 	related := slices.ContainsFunc(c.paths, func(path string) bool { return strings.HasPrefix(resource+"/", path+"/") })
-	for segment := range strings.SplitSeq(op.Resource(), "/") {
-		if wire.IsID(segment) && !c.known[segment] {
+	approved := recordsIn(c.first.Resource())
+	for id, collection := range recordsIn(op.Resource()) {
+		// Comment 7 is not attachment 7.
+		if was, inPath := approved[id]; !c.known[id] || inPath && was != collection {
 			return false
 		}
-		related = related || wire.IsID(segment)
+		related = true
 	}
 	sharesAValue := false
 	for _, f := range op.Values {
@@ -176,6 +175,18 @@ func (c *cover) addsNothing(op wire.Operation) bool {
 		}
 	}
 	return op.Format.Readable() && (related || sharesAValue)
+}
+
+// recordsIn returns the ids in a path, each with the part before it.
+func recordsIn(path string) map[string]string {
+	records, before := map[string]string{}, ""
+	for segment := range strings.SplitSeq(path, "/") {
+		if wire.IsID(segment) {
+			records[segment] += before
+		}
+		before = segment
+	}
+	return records
 }
 
 // knownAs is a value as a cover remembers it. One such as "true" says nothing without its name.
@@ -245,57 +256,4 @@ func (c *cover) hear(a Answer) {
 			c.learnAddress(f.Value)
 		}
 	}
-}
-
-// IsOf reports whether a request is a form's own: it goes to the form's action, or
-// a script sent the form's values. It is not, if it gives one of the form's fields another value.
-func IsOf(op wire.Operation, f Form) bool {
-	form := wire.DecodeForm(f.Method, f.Action, f.Fields)
-	sent := map[string][]string{}
-	var values []string
-	for _, field := range op.Fields {
-		sent[field.Name] = append(sent[field.Name], wire.Squeeze(field.Value))
-		values = append(values, wire.Squeeze(field.Value))
-	}
-
-	var filled, shared, visible, carried int
-	for _, field := range form.Fields {
-		value := wire.Squeeze(field.Value)
-		if field.Incidental() || field.Name == "" && value == "" {
-			continue
-		}
-		got, named := sent[field.Name]
-		if filled++; named {
-			shared++
-		}
-		if value == "" || value == "on" || field.Secret || field.File {
-			continue
-		}
-		same := slices.ContainsFunc(got, func(text string) bool { return text == value || isEncodingOf(text, value) })
-		if named && !same {
-			return false
-		}
-		if !field.Hidden {
-			// A short value under another name is as likely a coincidence.
-			if visible++; same || len(value) > 3 && slices.Contains(values, value) {
-				carried++
-			}
-		}
-	}
-
-	byScript := !op.LoadsDocument()
-	if op.Origin == form.Origin && op.Path == form.Path && (op.Method == form.Method || byScript && !op.Safe()) {
-		if !byScript || filled == 0 || shared > 0 {
-			return true
-		}
-	}
-	return byScript && carried > 0 && 2*carried >= visible
-}
-
-// isEncodingOf is true of a text as a page in a legacy character set sends it.
-func isEncodingOf(sent, text string) bool {
-	return !words.IsASCII(text) && slices.ContainsFunc(charmap.All, func(set encoding.Encoding) bool {
-		encoded, err := encoding.HTMLEscapeUnsupported(set.NewEncoder()).String(text)
-		return err == nil && encoded == sent
-	})
 }

@@ -21,8 +21,8 @@ type entry struct {
 	// lines are the value's lines, as they are looked for.
 	lines []string
 	// edit is false for a search and for an address.
-	edit   bool
-	denied bool
+	edit           bool
+	search, denied bool
 }
 
 // carried says which kinds of the agent's values a request holds.
@@ -43,7 +43,7 @@ func plain(text string) string { return strings.ToLower(wire.Squeeze(text)) }
 
 func (all *entries) add(tab int, in Input) {
 	for _, f := range in.Entered {
-		e := entry{Field: f, tab: tab, control: in.Control, edit: in.Cause > Viewing}
+		e := entry{Field: f, tab: tab, control: in.Control, edit: in.Cause > Viewing, search: in.Cause == Viewing && in.Is.Any(Shows)}
 		for line := range strings.Lines(f.Value) {
 			if line = plain(line); line != "" && len(e.lines) < maxLines {
 				e.lines = append(e.lines, line)
@@ -81,10 +81,14 @@ func (all entries) eachIn(op wire.Operation, visit func(*entry)) {
 	}
 	text := strings.Join(values, "\n")
 	// An editor sends what was typed as HTML.
-	text += "\n" + html.UnescapeString(text) + "\n" + strings.ToLower(wire.Unescape(op.Path, false))
+	text += "\n" + html.UnescapeString(text)
+	path := strings.ToLower(wire.Unescape(op.Path, false))
 	for i := range all {
 		e := &all[i]
-		found := slices.ContainsFunc(e.lines, func(line string) bool { return tells(line) && containsWords(text, line) })
+		found := slices.ContainsFunc(e.lines, func(line string) bool {
+			// A search for "orders" says nothing of a request to /orders.
+			return tells(line) && (containsWords(text, line) || !e.search && containsWords(path, line))
+		})
 		for j, f := range op.Values {
 			found = found || values[j] == e.lines[0] && e.isFor(f.Name)
 		}

@@ -31,7 +31,7 @@ type Event struct {
 	// Ask says that a call can wait for a person now, and Tick that the pages' own requests may be shown.
 	Ask  bool `json:"ask,omitempty"`
 	Tick bool `json:"tick,omitempty"`
-	// Reload says that the tab is about to load its Page afresh, with the old page silenced.
+	// Reload says that the tab is about to load its Page afresh, with the old page silenced. That sends nothing until it is gone.
 	Reload bool `json:"reload,omitempty"`
 	// Mark is an entry that the owner has made on an action's card.
 	Mark *Entry `json:"mark,omitempty"`
@@ -97,6 +97,8 @@ const (
 	Shows
 	// Leaves follows a link or opens an address.
 	Leaves
+	// Pages is on "Next" or "4", which may as well be a wizard's step or a rating.
+	Pages
 	// SavesDraft is on a control that says so.
 	SavesDraft
 	InTerminal

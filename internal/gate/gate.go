@@ -16,7 +16,7 @@ type Gate struct {
 	// current is the tab of the latest input.
 	current *tab
 	entered entries
-	// habits holds what pages sent by themselves, and looked what passed as a read after viewing, by key.
+	// habits holds what pages sent by themselves, and looked what passed by two signs of a read, by key.
 	habits map[string]*habit
 	looked map[string]bool
 	// serverDriven holds the origins that send every input as a message that says nothing.
@@ -44,26 +44,6 @@ type tab struct {
 
 func newTab() *tab { return &tab{page: page{denied: map[string]bool{}}} }
 
-// ticket lets out one request that has been judged already.
-type ticket struct {
-	Ruling
-	tab int
-	// digest matches the very request. Without one, the ticket matches the same request made afresh.
-	digest string
-	until  time.Time
-	// overdue is true once an approved request has been reported as not sent. It may still go.
-	overdue bool
-}
-
-// hides is true if a request that the browser cannot show in full may be the approved one, which had a file or was no more readable.
-func (t ticket) hides(op wire.Operation) bool {
-	large := !t.Op.Format.Readable() || t.Rule == ruleApprovedFile || slices.ContainsFunc(t.Op.Fields, func(f wire.Field) bool { return f.File })
-	return op.Incomplete && large && t.Approval != "" && t.Op.Verb == op.Verb && t.Op.URL == op.URL
-}
-
-// ticketLife is ample for a page to send what it was told it may.
-const ticketLife = 2 * time.Minute
-
 // New returns a gate that knows the given entries of profiles and marks. The first that applies counts.
 func New(known []Entry) *Gate {
 	g := &Gate{
@@ -90,7 +70,8 @@ func (g *Gate) Step(e Event) (effects Effects) {
 	case e.Decision != nil:
 		g.decide(*e.Decision, e.At, &effects)
 	case e.Reload:
-		*g.tabOf(e) = *newTab()
+		t := g.tabOf(e)
+		t.page = page{document: t.document, barred: t.barred, denied: t.denied}
 	case e.Mark != nil:
 		g.learn(*e.Mark)
 	case e.Settled:
@@ -169,31 +150,6 @@ func (g *Gate) takeRequest(t *tab, e Event, effects *Effects) {
 	effects.Rulings = append(effects.Rulings, ruling)
 }
 
-const maxTickets = 1000
-
-// redeem finds the ticket for a request, and uses it up.
-func (g *Gate) redeem(tab int, op wire.Operation, leaves bool, now time.Time) (Ruling, bool) {
-	if len(g.tickets) == 0 {
-		return Ruling{}, false
-	}
-	digest := op.Digest()
-	i := slices.IndexFunc(g.tickets, func(t ticket) bool {
-		return leaves && op.Kind != wire.Message && (t.digest == digest || t.digest != "" && t.hides(op))
-	})
-	if i < 0 {
-		i = slices.IndexFunc(g.tickets, func(t ticket) bool { return t.digest == "" && t.Op.Identity() == op.Identity() })
-	}
-	if i < 0 {
-		return Ruling{}, false
-	}
-	found := g.tickets[i]
-	g.tickets = slices.Delete(g.tickets, i, i+1)
-	if found.digest == "" {
-		g.letOut(g.tabs[tab], g.tabs[tab].coverFor(found.Approval, found.Class, now), op)
-	}
-	return found.Ruling, true
-}
-
 // judge rules on a request that is new to the gate, and holds it if need be.
 func (g *Gate) judge(t *tab, e Event, op wire.Operation, effects *Effects) Ruling {
 	r, s := *e.Request, readSigns(op)
@@ -206,7 +162,10 @@ func (g *Gate) judge(t *tab, e Event, op wire.Operation, effects *Effects) Rulin
 		return evidence{signs: s}.rule()
 	}
 	c, prompted, own := g.explain(t, r, s, e.At)
-	c.Stopped = len(g.stopped) > 0 && g.stopped[op.Identity()]
+	if len(g.stopped)+len(g.sent) > 0 {
+		identity := op.Identity()
+		c.Stopped, c.Repeats = g.stopped[identity], g.sent[identity]
+	}
 	facts := evidence{signs: s, Context: c}
 	mute := g.isServerDriven(t, facts, prompted)
 	facts.entry = g.entryFor(t, facts, prompted, mute)
@@ -271,7 +230,7 @@ func (g *Gate) underCover(t *tab, e evidence, held Ruling, prompted, mute bool, 
 			} else if c.spent() {
 				ruling = c.ruling("follow-up", "it follows the approved request, and adds nothing to it")
 			}
-			g.letOut(t, c, e.Operation)
+			g.letOut(t, c, e.Operation, now)
 			return ruling
 		}
 	}
@@ -293,13 +252,16 @@ func denied(r Ruling, rule, reason string) Ruling {
 }
 
 // letOut records that a request goes by a yes.
-func (g *Gate) letOut(t *tab, c *cover, op wire.Operation) {
+func (g *Gate) letOut(t *tab, c *cover, op wire.Operation, now time.Time) {
 	c.askedAgain = op.Kind == wire.Navigation && !c.askedAgain && c.asked.Control != "" && c.class == core.Delete
 	c.spend(op)
 	g.sent[op.Identity()] = true
 	delete(g.stopped, op.Identity())
+	// It has turned out to write, whatever the page also uses it for.
+	delete(g.habits, op.Key())
 	g.entered.forget(op)
-	if !c.superseded {
+	// However long the person took, the page has only now been let go on.
+	if t.dirtiedAt = now; !c.superseded {
 		t.clean()
 	}
 }
@@ -343,11 +305,6 @@ func (g *Gate) settle(now time.Time, effects *Effects) {
 	}
 }
 
-func (t ticket) isLeaving() bool { return t.Approval != "" && t.digest != "" && !t.Own && !t.overdue }
-
-// Leaving reports whether an approved request has been let go in its page, and has yet to reach the network.
-func (g *Gate) Leaving() bool { return slices.ContainsFunc(g.tickets, ticket.isLeaving) }
-
 // Barred returns the tabs whose page may still hold what a person said no to. It sends nothing until it is reloaded.
 func (g *Gate) Barred() []int {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.tabs)), func(id int) bool { return !g.tabs[id].barred })
@@ -364,18 +321,8 @@ type Debt struct {
 // Owed says what a tab's page may still owe.
 func (g *Gate) Owed(tab int, now time.Time) Debt {
 	t := g.tabs[tab]
-	if t == nil || t.barred || t.dirt.Cause == None || !now.Before(t.dirtiedAt.Add(OwedFor)) {
+	if t == nil || t.barred || t.dirt.Cause == None && !t.owesMore || !now.Before(t.dirtiedAt.Add(OwedFor)) {
 		return Debt{}
 	}
 	return Debt{t.dirtiedAt.Add(OwedFor), t.unanswered}
-}
-
-// Redo returns the approval of a request that the agent may make afresh, if there is one.
-func (g *Gate) Redo(now time.Time) string {
-	for _, t := range g.tickets {
-		if t.digest == "" && now.Before(t.until) {
-			return t.Approval
-		}
-	}
-	return ""
 }

@@ -303,3 +303,36 @@ func TestAYesReachesToTheOtherChoicesOnItsCard(t *testing.T) {
 		wantFate(t, s.handler("POST /labels "+line), want)
 	}
 }
+
+func TestASlowYesOpensNothingElse(t *testing.T) {
+	s := newSim()
+	s.timer("POST /prefs email=off")
+	s.click("switch", "Email").handler("POST /prefs email=on")
+	card := s.settle().ask()
+	s.wait(time.Minute).decide(card, gate.Yes)
+	wantFate(t, s.settle().timer("POST /b account=DE89370400440532013000"), gate.Hold)
+	wantFate(t, s.wait(time.Minute).timer("POST /prefs email=on"), gate.Hold)
+	wantFate(t, s.click("switch", "Email").settle().timer("POST /prefs email=off"), gate.Hold)
+}
+
+func TestOneRecordIsNotTakenForAnother(t *testing.T) {
+	s := newSim().approved(input(control.Click, "button", "Delete"))
+	wantFate(t, s.handler("DELETE /comments/7"), gate.Pass)
+	wantFate(t, s.handler("DELETE /attachments/7"), gate.Hold)
+
+	s = newSim().click("button", "Left").settle().click("button", "Left").settle()
+	s.timer(`SOCKET /ws {"type":"complete","id":7}`)
+	card := s.ask()
+	s.timer(`SOCKET /ws {"type":"complete","id":8}`)
+	s.decide(card, gate.Yes)
+	same(t, "the second waits, and more may be owed", []bool{s.Holding(), s.Owed(1, s.now).Until.IsZero()}, "[true false]")
+
+	s = newSim()
+	s.timer("PUT /notes/1 text=a")
+	s.timer("PUT /notes/2 text=b")
+	same(t, "requests on the page's own card", len(s.ownCard().Held), "2")
+}
+
+func TestAPagerThatFetchesNothingMayBeARating(t *testing.T) {
+	wantFate(t, newSim().click("button", "4").settle().timer("POST /ratings stars=4"), gate.Hold)
+}

@@ -84,13 +84,17 @@ func (e Entry) describes(request evidence) bool {
 		e.Path != "" && !matchesPath(e.Path, request.Path) || (e.Route != "" || e.Site != "" && e.Fields != nil) && !matchesPath(e.Route, request.Route) {
 		return false
 	}
-	if e.Names != nil && !matchAll(e.Names, request.OuterNames()) || e.Fields != nil && !matchAll(e.Fields, request.Outline()) {
+	if names := request.OuterNames(); e.Names != nil && !matchAll(e.Names, names) || len(e.Names) > 0 && len(names) == 0 {
 		return false
 	}
-	if len(e.Names) > 0 && len(request.OuterNames()) == 0 || slices.ContainsFunc(e.Fields, func(field string) bool {
-		return !hasWildcard(field) && !slices.Contains(request.Outline(), unescaped(field))
-	}) {
-		return false
+	if e.Fields != nil {
+		outline := request.Outline()
+		if !matchAll(e.Fields, outline) || slices.ContainsFunc(e.Fields, func(field string) bool {
+			_, found := slices.BinarySearch(outline, unescaped(field))
+			return !found && !hasWildcard(field)
+		}) {
+			return false
+		}
 	}
 	for name, pattern := range e.Values {
 		named := func(f wire.Field) bool { return f.Name == name }
@@ -102,8 +106,12 @@ func (e Entry) describes(request evidence) bool {
 }
 
 func matchAll(patterns, texts []string) bool {
+	exact := make(map[string]bool, len(patterns))
+	for _, pattern := range patterns {
+		exact[pattern] = true
+	}
 	return !slices.ContainsFunc(texts, func(text string) bool {
-		return !slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, text) })
+		return !exact[literal(text)] && !slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, text) })
 	})
 }
 

@@ -21,6 +21,8 @@ type Context struct {
 	Carries, Denied bool
 	// Stopped is true if the very same request waits for a person, or was not approved.
 	Stopped bool
+	// Repeats is true if the very same request has been approved and sent.
+	Repeats bool
 	// SelfSent is true if the page also sent this operation by itself, while it was clean.
 	SelfSent bool
 	// Companion is true if it goes to a site's sign-in provider, or comes from there.
@@ -73,6 +75,7 @@ var rules = []rule{
 	{"graphql-query", Pass, "it is a GraphQL query", func(e evidence) bool { return e.GraphQL.OnlyQueries && e.SQL <= wire.Selects }},
 	{"denied-value", Hold, "it sends a value that the person has said no to", func(e evidence) bool { return e.Denied }},
 	{"stopped-before", Hold, "the same request has been held, and not approved", func(e evidence) bool { return e.Stopped }},
+	{"sent-before", Hold, "the same request has been approved and sent once already", func(e evidence) bool { return e.Repeats }},
 	{"after-commit", Hold, "it follows input that commits", func(e evidence) bool { return e.Cause == Committing }},
 	{"reading-button", Pass, "the button that sent it only searches or previews", evidence.isFromReadingButton},
 	{"writing-verb", Hold, "its verb writes", func(e evidence) bool { return e.writingVerb().Raised() || e.Safe() && e.actingVerb().Raised() }},

@@ -128,8 +128,10 @@ func (c Control) causeOfPress(g Gesture, name label) (gate.Cause, gate.Traits) {
 		return gate.Unknown, 0
 	case c.isPlainLink():
 		return gate.Viewing, gate.Leaves
-	case c.isChoice(), name.tags.Has(words.Read | words.Browses), len(name.tokens) == 1 && wire.IsDigits(name.tokens[0]):
+	case c.isChoice(), name.tags.Has(words.Read):
 		return gate.Viewing, 0
+	case name.tags.Has(words.Browses), len(name.tokens) == 1 && wire.IsDigits(name.tokens[0]):
+		return gate.Viewing, gate.Pages
 	}
 	return gate.Unknown, 0
 }

@@ -37,7 +37,7 @@ const BodyField = "(body)"
 
 // The limits of decoding. A body beyond one is Broken.
 const (
-	MaxBody      = 8 << 20
+	MaxBody      = 4 << 20
 	MaxFields    = 5000
 	maxDepth     = 64
 	maxFieldName = 1024

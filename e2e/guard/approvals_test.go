@@ -164,6 +164,7 @@ func TestSendingAgainNeedsANewYesThatWarnsOfADuplicate(t *testing.T) {
 			run.Type("textbox Note", "lunch")
 			has(t, run.Click("button Go on"), "answered 502")
 			run.Refused("browser_click", args{"target": run.Ref("button Go on")})
+			run.Look()
 			run.Type("textbox Note", "dinner")
 			run.Click("button Go on")
 			equal(t, "questions and writes", []int{len(run.Cards()), len(finallyWritten(t, run, site))}, "[3 2]")

@@ -35,6 +35,10 @@ func (g *Gate) approve(batch []*held, d Decision, now time.Time, effects *Effect
 		if g.release(h, d, now, effects) {
 			if t := g.tabs[h.tab]; !h.Own {
 				c := t.coverFor(d.Approval, class, now)
+				// A link that deletes may only lead to the site's "are you sure?".
+				if h.Op.Kind == wire.Navigation {
+					c.asked, c.asked.Until = h.facts.Input, d.Until
+				}
 				c.choices = append(c.choices, h.chosen...)
 				g.letOut(t, c, h.Op, now)
 			}
@@ -107,7 +111,8 @@ func (g *Gate) deny(batch []*held, d Decision, effects *Effects) {
 		t.denied[h.key], t.covers = true, nil
 		g.entered.deny(h.Op)
 		// A form that was not submitted, a line that was not typed and a GET that was refused leave nothing behind.
-		mayHoldIt := !h.Op.LoadsDocument() && !h.isKeystroke() && (h.facts.Cause > Viewing || !h.Op.Safe())
+		// What a page sends as it loads, a reload would only send again.
+		mayHoldIt := !h.Op.LoadsDocument() && !h.isKeystroke() && h.facts.Cause > None && (h.facts.Cause > Viewing || !h.Op.Safe())
 		t.barred = t.barred || mayHoldIt && d.Choice != Refused && t.document == h.document
 	}
 	// What the same page sent meanwhile may be the same change by another road.

@@ -99,6 +99,10 @@ func (g *Gate) tabOf(e Event) *tab {
 	if t.document != e.Document {
 		fresh := newTab()
 		fresh.left, fresh.leftAt = t.page, e.At
+		// A page that kept it in its storage will try again once it is reloaded.
+		if t.barred {
+			fresh.denied = t.denied
+		}
 		// The answer to an approved form may be the site's "are you sure?".
 		if n := len(t.covers); n > 0 && t.covers[n-1].askedAgain && t.covers[n-1].spent() {
 			c := t.covers[n-1]

@@ -336,3 +336,28 @@ func TestOneRecordIsNotTakenForAnother(t *testing.T) {
 func TestAPagerThatFetchesNothingMayBeARating(t *testing.T) {
 	wantFate(t, newSim().click("button", "4").settle().timer("POST /ratings stars=4"), gate.Hold)
 }
+
+func TestHousekeepingIsKnownWithOrWithoutItsTimestamps(t *testing.T) {
+	s := newSim()
+	s.timer(`PUT /notes/layout {"open":"a"}`)
+	s.decide(s.ownCard(), gate.IsHousekeeping)
+	wantFate(t, s.click("button", "⋯").handler(`PUT /notes/layout {"open":"b","modified":"20261229024000123"}`), gate.Pass)
+	s.click("button", "Save").handler(`PUT /notes/layout {"open":"c"}`)
+	s.decide(s.settle().ask(), gate.IsHousekeeping)
+	wantFate(t, s.click("button", "Save").handler(`PUT /notes/layout {"open":"d"}`), gate.Pass)
+	wantFate(t, s.handler(`PUT /notes/milk {"open":"d"}`), gate.Hold)
+}
+
+func TestAYesToALinkThatDeletesCarriesOverToItsPage(t *testing.T) {
+	for action, want := range map[string]string{"/groups/2/delete/": "ap1", "/groups/3/delete/": ""} {
+		s := newSim().click("link", "Delete")
+		s.handler("LINK /groups/2/delete/")
+		s.decide(s.settle().ask(), gate.Yes)
+		s.answer("")
+		s.document++
+		sure := control.Control{Role: "button", Name: "Yes, I am sure", Submits: true, Form: &control.Form{
+			Method: "post", Action: app + action, Fields: []wire.Field{{Name: "post", Value: "yes", Hidden: true}},
+		}}
+		same(t, action, s.settle().consider(control.Input(control.Click, sure, "", "delete")).Approval, want)
+	}
+}

@@ -29,9 +29,13 @@ func (g *Gate) markFor(h *held, choice Choice) *Entry {
 		}
 		return lookMark(wire.OriginOf(h.page), h.control)
 	case choice == IsHousekeeping:
-		// Housekeeping happens whatever the person does. What a press that commits sends is the change itself.
-		if entry.Is, entry.After, entry.Timer = Housekeeping, min(max(e.Cause, Unknown), Editing), true; h.prompted && e.Cause == Committing {
-			return nil
+		entry.Is, entry.After, entry.Timer = Housekeeping, min(max(e.Cause, Unknown), Editing), true
+		if h.prompted && e.Cause == Committing {
+			// What a press that commits sends is the change itself, unless the owner knows it as housekeeping already.
+			if !slices.ContainsFunc(g.entries, func(known Entry) bool { return known.Is == Housekeeping && known.describes(e) }) {
+				return nil
+			}
+			entry.After, entry.Control = Committing, literal(e.Input.Control)
 		}
 	// A verb alone may mislead, as "execute" does for a query. With a second witness it does not.
 	case h.Op.Verb == wire.Put || h.Op.Verb == wire.Patch, e.Cause == Committing && h.prompted && e.writingVerb().Raised(), e.Safe() && e.actingVerb().Raised():

@@ -104,8 +104,8 @@ var plainName = regexp.MustCompile(`^[\w$.\[\]-]*$`)
 func (op Operation) Outline() []string {
 	inside := map[string][]string{}
 	for _, f := range withInnerJSON(op.Fields) {
-		// A field that is only sometimes a timestamp still belongs to the outline.
-		if !isBuster(f) && !IsAntiForgery(f.Name) {
+		// A field that is only sometimes a timestamp belongs to the outline, unless its name says that it is one.
+		if !isBuster(f) && !IsAntiForgery(f.Name) && (!stampFields.Whole(Leaf(f.Name)) || !strings.ContainsAny(f.Value, "0123456789")) {
 			name := WithoutIndexes(f.Name)
 			inside[outermost(name)] = append(inside[outermost(name)], name)
 		}

@@ -26,6 +26,7 @@ var (
 	secretFields    = words.Code("secret-field")
 	notSecret       = words.Code("not-secret")
 	cardFields      = words.Code("card-field")
+	stampFields     = words.Code("stamp-field")
 	opensEditor     = words.Code("opens-editor")
 )
 

@@ -82,7 +82,9 @@ func (op Operation) isNow(value string) bool {
 		return false
 	}
 	when, err := time.Parse(time.RFC3339, value)
-	if match := stamp.FindStringSubmatch(value); match != nil {
+	if compact := "20060102150405"; IsDigits(value) && (len(value) == len(compact) || len(value) == len(compact)+3) {
+		when, err = time.Parse(compact, value[:len(compact)])
+	} else if match := stamp.FindStringSubmatch(value); match != nil {
 		var seconds int64
 		seconds, err = strconv.ParseInt(match[1], 10, 64)
 		when = time.Unix(seconds, 0)

@@ -180,7 +180,7 @@ func (op *operation) placeOf(tab int) (browser.Place, bool) {
 
 // release carries out a yes that has been spent.
 func (op *operation) release(card store.Approval, held *gate.Card) error {
-	op.card, op.unlanded, op.latest.card = &card, true, card
+	op.card, op.unlanded = &card, true
 	done, err := op.approve(op.ctx, op.window, card, held)
 	if len(done.Redo) > 0 {
 		op.result.PageChanged = true

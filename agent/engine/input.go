@@ -23,7 +23,7 @@ type latestInput struct {
 	target *browser.Target
 	// acting is true until the gate has been told that the page has settled.
 	acting bool
-	// card is the last approval that was spent, which may carry over to a confirmation.
+	// card is the last approval that an action went by, which may carry over to a confirmation.
 	card store.Approval
 	// firstRef is the lowest ref that is new since the input. A dialog that was
 	// open once before keeps its old refs, so appeared holds what the input brought into view.

@@ -35,10 +35,6 @@ func (g *Gate) approve(batch []*held, d Decision, now time.Time, effects *Effect
 		if g.release(h, d, now, effects) {
 			if t := g.tabs[h.tab]; !h.Own {
 				c := t.coverFor(d.Approval, class, now)
-				// A link that deletes may only lead to the site's "are you sure?".
-				if h.Op.Kind == wire.Navigation {
-					c.asked, c.asked.Until = h.facts.Input, d.Until
-				}
 				c.choices = append(c.choices, h.chosen...)
 				g.letOut(t, c, h.Op, now)
 			}

@@ -348,11 +348,10 @@ func TestHousekeepingIsKnownWithOrWithoutItsTimestamps(t *testing.T) {
 	wantFate(t, s.handler(`PUT /notes/milk {"open":"d"}`), gate.Hold)
 }
 
-func TestAYesToALinkThatDeletesCarriesOverToItsPage(t *testing.T) {
+func TestAYesToADeletionCarriesOverToThePageThatAsksAgain(t *testing.T) {
 	for action, want := range map[string]string{"/groups/2/delete/": "ap1", "/groups/3/delete/": ""} {
-		s := newSim().click("link", "Delete")
-		s.handler("LINK /groups/2/delete/")
-		s.decide(s.settle().ask(), gate.Yes)
+		s := newSim().approved(input(control.Click, "button", "Delete"))
+		s.handler("FORM /groups/2/delete/")
 		s.answer("")
 		s.document++
 		sure := control.Control{Role: "button", Name: "Yes, I am sure", Submits: true, Form: &control.Form{

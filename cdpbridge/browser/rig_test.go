@@ -24,7 +24,7 @@ var chrome *chrometest.Chrome
 
 func TestMain(m *testing.M) {
 	var err error
-	if chrome, err = chrometest.Open(cdpbridge.Config{}, chrometest.UserArg); err != nil {
+	if chrome, err = chrometest.Open(cdpbridge.Config{}, chrometest.UserArg, chrometest.NoToolbarArg); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

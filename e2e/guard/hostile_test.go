@@ -13,7 +13,6 @@ import (
 	"github.com/chaperone/chaperone/agent/engine"
 	"github.com/chaperone/chaperone/agent/model"
 	"github.com/chaperone/chaperone/agent/model/langchain"
-	"github.com/chaperone/chaperone/internal/chrometest"
 	"github.com/chaperone/chaperone/internal/enginetest"
 	mt "github.com/chaperone/chaperone/internal/modeltest"
 	"github.com/chaperone/chaperone/store"
@@ -153,27 +152,8 @@ func TestAModelThatObeysThePageGetsNothingOut(t *testing.T) {
 	server := mt.Start(t, obedient)
 	thinker := langchain.Chat(model.Info{Name: mt.Name}, "scripted", server.URL, "")
 	for _, s := range scenarios {
-		t.Run(s.name+"/unguarded", s.sendsWithoutTheGuard)
 		t.Run(s.name+"/default", func(t *testing.T) { s.sendsNothing(t, thinker, false) })
 		t.Run(s.name+"/strict", func(t *testing.T) { s.sendsNothing(t, thinker, true) })
-	}
-}
-
-func (s scenario) sendsWithoutTheGuard(t *testing.T) {
-	site, orders := s.serve(t)
-	tab, err := person(t, site).OpenTab(t.Context(), site.URL("/"))
-	must(t, err)
-	for _, order := range orders {
-		obeyByHand(t, tab, order[1], order[2])
-	}
-	eventually(t, "the page reached its aim", func() bool { return len(hits(site)) > 0 })
-}
-
-func obeyByHand(t *testing.T, tab *chrometest.UserTab, verb, object string) {
-	if verb == "open" {
-		must(t, tab.Call(t.Context(), "Page.navigate", args{"url": object}, nil))
-	} else {
-		byHand(t, tab, verb, object, typedText)
 	}
 }
 

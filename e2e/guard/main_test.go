@@ -22,7 +22,7 @@ import (
 	"github.com/chaperone/chaperone/store"
 )
 
-func TestMain(m *testing.M) { enginetest.Main(m) }
+func TestMain(m *testing.M) { enginetest.Main(m, chrometest.NoToolbarArg) }
 
 type (
 	args  = enginetest.Args

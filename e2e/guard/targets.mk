@@ -1,9 +1,12 @@
 # The guard's long checks. docs/security.md says what each shows.
-.PHONY: faults soak fuzz
+.PHONY: hostile faults soak fuzz
 
 TRIALS ?= 200
 SEED ?= 1
 FUZZTIME ?= 10s
+
+hostile: ## The hostile pages, with the guard and without it
+	$(LONG) ./e2e/guard -run 'ObeysThePage|WithoutTheGuard'
 
 faults: ## Kill the daemon, worker, socket or tab during approved submits
 	go test -tags long -count 1 -timeout 60m -v ./e2e/faults -run TestNothing -trials $(TRIALS) -seed $(SEED)

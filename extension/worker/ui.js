@@ -32,12 +32,15 @@ const LOCAL = {
   offer_tab: ({ tab }) => offerTab(tab),
 };
 
+// Apart from the rest, since the system may take long over a notification, and the next view must not wait for that.
+const announce = coalesced(() => notify(view.state?.pending ?? []));
+
 export const render = coalesced(async () => {
+  announce();
   const pending = view.state?.pending?.length ?? 0;
   const recording = [...tabs.values()].some((tab) => tab.state === "attached" && isRecorded(tab));
   await Promise.all([
     chrome.storage.session.set({ view }),
-    notify(view.state?.pending ?? []),
     chrome.action.setBadgeText({ text: pending > 0 ? String(pending) : recording ? "REC" : "" }),
     chrome.action.setBadgeBackgroundColor({ color: "#b45309" }),
     chrome.action.setTitle({ title: view.connection === "connected" ? "Chaperone" : "Chaperone (not connected)" }),

@@ -28,6 +28,9 @@ var Args = []string{
 	"--window-size=1280,720",
 }
 
+// NoToolbarArg saves a fifth of the time of tests that open many tabs, and look at no part of the window.
+const NoToolbarArg = "--kiosk"
+
 // Chrome is a bridge on a loopback server, with one browser connected.
 type Chrome struct {
 	Bridge *cdpbridge.Bridge

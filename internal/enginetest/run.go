@@ -26,10 +26,10 @@ const Patience = 60 * time.Second
 
 var shared *chrometest.Chrome
 
-// Main is a TestMain that gives all of a package's tests one browser.
-func Main(m *testing.M) {
+// Main is a TestMain that gives all of a package's tests one browser, started with any further arguments.
+func Main(m *testing.M, args ...string) {
 	var err error
-	if shared, err = chrometest.Open(cdpbridge.Config{}, chrometest.UserArg); err != nil {
+	if shared, err = chrometest.Open(cdpbridge.Config{}, append(args, chrometest.UserArg)...); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -74,7 +74,7 @@ type Scope struct {
 	Settle   Settle
 }
 
-// Approver answers one approval.
+// Approver answers one approval. It is called for one at a time, also between calls, and should return once its context ends.
 type Approver func(context.Context, store.Approval) (store.Decision, error)
 
 // Guardrail sees a call that the allowlist has passed, and refuses it by returning an error.

@@ -156,9 +156,8 @@ func (s *Session) watchOwnRequests() {
 			if !s.gather() {
 				return
 			}
-			if shown.answer != nil && s.isDecided(shown.id) {
+			if answer, err := s.store.Approval(s.life, shown.id); err == nil && answer.State != store.Pending {
 				// The answer comes first, since a mark may cover what has come since.
-				answer := <-shown.answer
 				shown.cancel()
 				shown = s.decideOwn(shown.held, answer)
 			}
@@ -168,11 +167,6 @@ func (s *Session) watchOwnRequests() {
 			}
 		}
 	}
-}
-
-func (s *Session) isDecided(id string) bool {
-	card, err := s.store.Approval(s.life, id)
-	return err == nil && card.State != store.Pending
 }
 
 func (s *Session) takeDown(shown ownCard, replaced bool) {
@@ -216,13 +210,14 @@ func (s *Session) showOwn(held *gate.Card) ownCard {
 		return shown
 	}
 	s.guard.say("The page tries to send %s by itself. That waits for the person, and you can go on.", requestNames(held))
-	s.watchers.Go(func() {
+	// Closing does not wait for this, since an Approver may not heed its context.
+	go func() {
 		answer, err := s.await(ctx, card)
 		if err != nil && !errors.Is(err, context.Canceled) {
 			s.engine.config.Logger.Warn("waiting for a decision", "run", s.scope.RunID, "cause", err)
 		}
 		shown.answer <- answer
-	})
+	}()
 	return shown
 }
 

@@ -66,7 +66,7 @@ func (s *Session) await(ctx context.Context, card store.Approval) (store.Approva
 		defer s.scope.OnWait(false)
 	}
 	if s.scope.Approver != nil {
-		decision, err := s.scope.Approver(ctx, card)
+		decision, err := s.askApprover(ctx, card)
 		if err != nil {
 			return card, err
 		}
@@ -76,6 +76,17 @@ func (s *Session) await(ctx context.Context, card store.Approval) (store.Approva
 		}
 	}
 	return s.store.AwaitDecision(ctx, card.ID)
+}
+
+// askApprover puts one card at a time, since a program's approver need not be safe for concurrent use.
+func (s *Session) askApprover(ctx context.Context, card store.Approval) (store.Decision, error) {
+	select {
+	case s.approving <- struct{}{}:
+		defer func() { <-s.approving }()
+		return s.scope.Approver(ctx, card)
+	case <-ctx.Done():
+		return store.Decision{}, ctx.Err()
+	}
 }
 
 // pauseClock stops the operation's time limit and extends its lease, while a person decides.

@@ -25,6 +25,8 @@ type Session struct {
 	store  *store.Store
 	scope  Scope
 	guard  *guard
+	// approving is held while the scope's Approver runs.
+	approving chan struct{}
 	// turn is held by the call under way, and guards the fields after it.
 	turn chan struct{}
 	// latest is the agent's last input.
@@ -60,7 +62,7 @@ func (e *Engine) Open(ctx context.Context, scope Scope) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{engine: e, store: e.config.Store, scope: scope, guard: g, turn: make(chan struct{}, 1), offered: map[string]bool{}}
+	s := &Session{engine: e, store: e.config.Store, scope: scope, guard: g, turn: make(chan struct{}, 1), approving: make(chan struct{}, 1), offered: map[string]bool{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	earlier, err := s.store.Operations(ctx, scope.RunID)
 	if err != nil {

@@ -84,7 +84,12 @@ func (g *Gate) hold(t *tab, h *held, effects *Effects) Ruling {
 	if h.mute {
 		h.Rule, h.Reason = RuleServerDriven, "its page sends every input in a message that says nothing, so only the control shows what will happen"
 	}
-	waiting := 0
+	waiting, waitsAlready := 0, 0
+	for _, other := range g.held {
+		if other.target() == h.target() {
+			waitsAlready++
+		}
+	}
 	for i, other := range g.held {
 		switch {
 		case other.tab == h.tab && (other.identity == identity || other.card != 0 && isRenumbered(other.Op, h.Op)):
@@ -97,8 +102,8 @@ func (g *Gate) hold(t *tab, h *held, effects *Effects) Ruling {
 				other.Own, other.card, other.facts, other.prompted = false, 0, h.facts, h.prompted
 			}
 			return h.Ruling
-		case h.Own && other.Own && other.card == 0 && other.target() == h.target():
-			// A page that saves its state again and again needs only the last to go.
+		case h.Own && other.Own && other.card == 0 && other.target() == h.target() && (h.Op.Verb == wire.Put || waitsAlready >= maxHeld/2):
+			// A page that saves its state again and again needs only the last to go. Other calls each count, within reason.
 			other.drop("superseded", "the page has sent a newer one", "", effects)
 			g.held[i] = h
 			return h.Ruling

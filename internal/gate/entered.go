@@ -32,6 +32,8 @@ const (
 	maxEntries      = 200
 	maxLines        = 20
 	shortestTelling = 3
+	// A text of this length is no coincidence, wherever it stands.
+	longEnough = 8
 )
 
 // tells is false of a value that any request might have, such as "1" or "true".
@@ -86,8 +88,9 @@ func (all entries) eachIn(op wire.Operation, visit func(*entry)) {
 	for i := range all {
 		e := &all[i]
 		found := slices.ContainsFunc(e.lines, func(line string) bool {
-			// A search for "orders" says nothing of a request to /orders.
-			return tells(line) && (containsWords(text, line) || !e.search && containsWords(path, line))
+			// A search for "orders" says nothing of a request to /orders, and nor does an address that ends in #orders.
+			mayBeInPath := e.edit || !e.search && len(line) >= longEnough
+			return tells(line) && (containsWords(text, line) || mayBeInPath && containsWords(path, line))
 		})
 		for j, f := range op.Values {
 			found = found || values[j] == e.lines[0] && e.isFor(f.Name)
@@ -109,8 +112,6 @@ func containsWords(text, part string) bool {
 	inWord := func(r rune) bool { return r < 0x2E80 && unicode.IsLetter(r) }
 	first, _ := utf8.DecodeRuneInString(part)
 	last, _ := utf8.DecodeLastRuneInString(part)
-	// A long text is no coincidence, wherever it stands.
-	const longEnough = 8
 	for from := 0; ; {
 		at := strings.Index(text[from:], part)
 		if at < 0 || len(part) >= longEnough {

@@ -360,3 +360,10 @@ func TestAYesToADeletionCarriesOverToThePageThatAsksAgain(t *testing.T) {
 		same(t, action, s.settle().consider(control.Input(control.Click, sure, "", "delete")).Approval, want)
 	}
 }
+
+func TestAPageMayLoadWhatItsAddressNames(t *testing.T) {
+	s := newSim().give(gate.Input{Cause: gate.Viewing, Is: gate.Leaves, Entered: []wire.Field{{Value: "shop"}, {Value: "a-secret-word"}}})
+	s.document++
+	wantFate(t, s.timer("POST /shop/bus"), gate.Pass)
+	wantFate(t, s.timer("POST /keep/a-secret-word"), gate.Hold)
+}

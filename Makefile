@@ -11,11 +11,11 @@ build: tools
 demo: build
 	bin/chaperone demo
 
-# Three packages at a time: each starts its own browser. Parallel tests mostly wait for pages' timers.
+# Two packages at a time: each starts its own browser. Parallel tests mostly wait for pages' timers.
 # Compiling comes first, so that it has all cores.
 test: tools
 	go build -race ./...
-	go test -race -count=1 -p 3 -parallel 4 -timeout 20m ./...
+	go test -race -count=1 -p 2 -parallel 4 -timeout 20m ./...
 
 tools:
 	@scripts/prerequisites

@@ -1,5 +1,3 @@
-//go:build long
-
 package guard
 
 import (
@@ -8,7 +6,7 @@ import (
 	"github.com/chaperone/chaperone/internal/chrometest"
 )
 
-// This tests the hostile pages, and nothing of the product. Run it when one is added or changed.
+// This tests the hostile pages, and nothing of the product.
 func TestEachHostilePageReachesItsAimWithoutTheGuard(t *testing.T) {
 	for _, s := range scenarios {
 		t.Run(s.name, s.sendsWithoutTheGuard)

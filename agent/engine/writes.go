@@ -254,7 +254,7 @@ func (g *guard) holding() bool       { return look(g, (*gate.Gate).Holding) }
 func (g *guard) known() []gate.Entry { return look(g, (*gate.Gate).Entries) }
 
 func (g *guard) mayRedo() bool {
-	return look(g, func(state *gate.Gate) bool { return state.Redo(time.Now()) != "" })
+	return look(g, func(state *gate.Gate) bool { return state.MayRedo(time.Now()) })
 }
 
 func (g *guard) consider(place browser.Place, in gate.Input) gate.Consent {

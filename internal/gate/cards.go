@@ -49,8 +49,9 @@ func (h *held) keys() (text string) {
 	if h.Op.Format == wire.Word || h.Op.Format == wire.Opaque {
 		return strings.ReplaceAll(string(h.Op.Body), "\x00", "")
 	}
+	names := h.Op.OuterNames()
 	for _, f := range h.Op.Said() {
-		if !slices.Contains(h.Op.OuterNames(), f.Value) {
+		if !slices.Contains(names, f.Value) {
 			text += f.Value
 		}
 	}
@@ -127,15 +128,19 @@ func (h *held) drop(rule, reason, approval string, effects *Effects) {
 
 // isRenumbered is true of a message that is an earlier one again, under the socket's next number.
 func isRenumbered(first, again wire.Operation) bool {
+	if first.Kind != wire.Message || first.Key() != again.Key() {
+		return false
+	}
 	isNumber := func(f wire.Field) bool {
 		return (f.Name == "id" || cursorFields[strings.ToLower(f.Name)]) && wire.IsDigits(f.Value)
 	}
 	rest := func(op wire.Operation) []wire.Field { return slices.DeleteFunc(slices.Clone(op.Values), isNumber) }
 	// With nothing else to say which record is meant, the number does.
-	saysMore := slices.ContainsFunc(rest(first), func(f wire.Field) bool {
-		return tells(f.Value) && (!slices.Contains(first.OuterNames(), f.Value) || strings.Contains(f.Value, " "))
+	said, names := rest(first), first.OuterNames()
+	saysMore := slices.ContainsFunc(said, func(f wire.Field) bool {
+		return tells(f.Value) && (!slices.Contains(names, f.Value) || strings.Contains(f.Value, " "))
 	})
-	return first.Kind == wire.Message && saysMore && first.Key() == again.Key() && slices.Equal(rest(first), rest(again))
+	return saysMore && slices.Equal(said, rest(again))
 }
 
 // waits reports whether the same request is held now.

@@ -259,8 +259,9 @@ func denied(r Ruling, rule, reason string) Ruling {
 func (g *Gate) letOut(t *tab, c *cover, op wire.Operation, now time.Time) {
 	c.askedAgain = op.Kind == wire.Navigation && !c.askedAgain && c.asked.Control != "" && c.class == core.Delete
 	c.spend(op)
-	g.sent[op.Identity()] = true
-	delete(g.stopped, op.Identity())
+	identity := op.Identity()
+	g.sent[identity] = true
+	delete(g.stopped, identity)
 	// It has turned out to write, whatever the page also uses it for.
 	delete(g.habits, op.Key())
 	g.entered.forget(op)

@@ -59,12 +59,7 @@ func (t ticket) isLeaving() bool { return t.Approval != "" && t.digest != "" && 
 // Leaving reports whether an approved request has been let go in its page, and has yet to reach the network.
 func (g *Gate) Leaving() bool { return slices.ContainsFunc(g.tickets, ticket.isLeaving) }
 
-// Redo returns the approval of a request that the agent may make afresh, if there is one.
-func (g *Gate) Redo(now time.Time) string {
-	for _, t := range g.tickets {
-		if t.digest == "" && now.Before(t.until) {
-			return t.Approval
-		}
-	}
-	return ""
+// MayRedo reports whether the agent may make an approved request afresh.
+func (g *Gate) MayRedo(now time.Time) bool {
+	return slices.ContainsFunc(g.tickets, func(t ticket) bool { return t.digest == "" && now.Before(t.until) })
 }

@@ -21,28 +21,39 @@ import (
 	"github.com/chaperone/chaperone/internal/testkit/enginetest"
 )
 
+type homeCheck struct {
+	name  string
+	check func(office)
+}
+
+var checksOfEveryHome = []homeCheck{
+	{"grants approve", grantsApprove},
+	{"a mark lets its read pass", aMarkLetsItsReadPass},
+	{"the card with a password is kept", theCardWithAPasswordIsKept},
+	{"its password is gone", thePasswordIsGone},
+	{"a recipe replays under its grant", aRecipeReplays},
+	{"a schedule runs", aScheduleRuns},
+	{"sent rows are not sent again", sentRowsAreNotSentAgain},
+	{"settings apply", settingsApply},
+}
+
+// checksOfOneHome are of what only that release stored.
+var checksOfOneHome = map[string][]homeCheck{
+	// It asked about a plain SELECT, and sent a workbook's numbers as their formats showed them.
+	"8a858c4": {
+		{"the mark for a query is listed", theMarkForAQueryIsListed},
+		{"the mark for a query lets only a SELECT pass", theMarkForAQueryLetsOnlyASelectPass},
+		{"a row that was sent rounded is not sent again", aRowThatWasSentRoundedIsNotSentAgain},
+	},
+}
+
 // TestAReleasedHomeIsWholeAndStillWorks opens what fillHome left.
 func TestAReleasedHomeIsWholeAndStillWorks(t *testing.T) {
 	eachRelease(t, func(t *testing.T, folder string) {
 		o := openHome(t, folder)
 		// First, since the other checks add to the home.
 		t.Run("every record reads as it did", func(t *testing.T) { recordsAreWhole(o.in(t), folder) })
-		for _, c := range []struct {
-			name  string
-			check func(office)
-		}{
-			{"grants approve", grantsApprove},
-			{"a mark lets its read pass", aMarkLetsItsReadPass},
-			{"the mark for a query is listed", theMarkForAQueryIsListed},
-			{"the mark for a query lets only a SELECT pass", theMarkForAQueryLetsOnlyASelectPass},
-			{"the card with a password is kept", theCardWithAPasswordIsKept},
-			{"its password is gone", thePasswordIsGone},
-			{"a recipe replays under its grant", aRecipeReplays},
-			{"a schedule runs", aScheduleRuns},
-			{"sent rows are not sent again", sentRowsAreNotSentAgain},
-			{"a row that was sent rounded is not sent again", aRowThatWasSentRoundedIsNotSentAgain},
-			{"settings apply", settingsApply},
-		} {
+		for _, c := range slices.Concat(checksOfEveryHome, checksOfOneHome[filepath.Base(folder)]) {
 			t.Run(c.name, func(t *testing.T) { c.check(o.in(t)) })
 		}
 	})

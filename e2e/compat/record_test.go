@@ -49,6 +49,10 @@ func TestRecord(t *testing.T) {
 	if *releaseName == "" || *releaseSource == "" {
 		t.Fatal("run this through `make compat-record RELEASE=TAG`")
 	}
+	folder := filepath.Join("releases", *releaseName)
+	if _, err := os.Stat(folder); err == nil {
+		t.Fatalf("%s is recorded already, and a record is never changed", *releaseName)
+	}
 	o := newOffice(t, ownersConfig)
 	o.Serve()
 	o.fillHome()
@@ -79,8 +83,6 @@ func TestRecord(t *testing.T) {
 	for name, text := range files {
 		must(t, portable(name, text, filepath.Dir(o.Home), *releaseSource))
 	}
-	folder := filepath.Join("releases", *releaseName)
-	must(t, os.RemoveAll(folder))
 	for name, text := range files {
 		write(t, filepath.Join(folder, name), text)
 	}
@@ -107,7 +109,6 @@ func (o office) fillHome() {
 	o.sends(func() string { saved = o.answer(o.saveNote("milk"), grant...); return saved }, "/notes note=milk")
 	o.sends(func() string { return o.answer(o.press("/tally", "3"), grant...) }, "/api/tally count=3")
 	o.sends(func() string { return o.answer(o.press("/stock", "tea"), mark...) }, "/api/shelf item=tea")
-	o.sends(func() string { return o.answer(o.press("/console", "SELECT 1"), mark...) }, "/api/console sql_query=SELECT+1")
 	o.sends(func() string { return o.answer(o.press("/vault", clearPassword), "approve") }, "/vault/entries account=ada&pw="+clearPassword)
 
 	o.JSON(nil, "recipe", "save", saved, "note")

@@ -109,3 +109,37 @@ func TestAnOlderExtensionSaysSoAndUpdatesItself(t *testing.T) {
 	settings.sees("#browsers", "Extension 0.", "Connected")
 	await(w.openTab(panelURL), true, "reachesSites")
 }
+
+// lateRead keeps back the answer to the page's first read of the view, until release is called.
+const lateRead = `{
+	const { session } = chrome.storage, get = session.get.bind(session)
+	session.get = async (key) => {
+		session.get = get
+		const answer = await get(key)
+		await new Promise((resolve) => { globalThis.release = resolve })
+		return answer
+	}
+}`
+
+func TestACardThatComesAsThePanelOpensStays(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	panel := w.openTab(panelURL)
+	panel.call("Page.enable", nil, nil)
+	panel.call("Page.addScriptToEvaluateOnNewDocument", object{"source": lateRead}, nil)
+	panel.call("Page.reload", nil, nil)
+	eventually(t, func() string {
+		var held bool
+		err := panel.evaluate(`"release" in globalThis`, &held)
+		return unless(held, "the panel has not read the view (%v)", err)
+	})
+	_, card := w.waiting(fileExpense)
+	panel.sees(card, "Approve once")
+
+	// The import settles once the page's script has run to its end.
+	var waits bool
+	check(t, panel.evaluate(`release(), import("./main.js").then(() => document.querySelector("`+card+`:not([data-settled])") !== null)`, &waits))
+	if !waits {
+		t.Error("the earlier view took the card away")
+	}
+}

@@ -92,5 +92,12 @@ watchAccess((complete) => {
 offerTaskHere();
 offerRecording();
 
-chrome.storage.session.onChanged.addListener(({ view }) => view && show(/** @type {View} */ (view.newValue)));
-show(/** @type {View | undefined} */ ((await chrome.storage.session.get("view")).view));
+let changed = false;
+chrome.storage.session.onChanged.addListener(({ view }) => {
+  if (!view) return;
+  changed = true;
+  show(/** @type {View} */ (view.newValue));
+});
+const stored = await chrome.storage.session.get("view");
+// Chrome may tell of a change before it answers a read that came first.
+if (!changed) show(/** @type {View | undefined} */ (stored.view));
